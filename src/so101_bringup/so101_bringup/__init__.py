@@ -1,0 +1,1 @@
+"""Launch files, the recorder node and the `so101` command."""

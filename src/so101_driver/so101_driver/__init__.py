@@ -1,0 +1,1 @@
+"""Bus, calibration, safety guard and simulated arm of the SO-101."""

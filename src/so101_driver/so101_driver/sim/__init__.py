@@ -1,0 +1,1 @@
+"""The simulated arm: physics, firmware, and the bus protocol on top."""

@@ -1,0 +1,1 @@
+"""Logs, fitting, training, benchmark and reports for the SO-101."""
