@@ -1,1 +1,16 @@
 """Controllers that choose the goals which land the SO-101 on its targets."""
+
+from so101_controllers.controller import Controller
+from so101_controllers.stream import ReferenceStream
+from so101_controllers.table import CONTROLLERS, make_controller
+from so101_controllers.trajectory import Reference, Trajectory
+
+__all__ = [
+    "CONTROLLERS",
+    "Controller",
+    "Reference",
+    "ReferenceStream",
+    "ReferenceStream",
+    "Trajectory",
+    "make_controller",
+]

@@ -1,0 +1,1 @@
+"""The model kernel, and the estimator and planner that run on it."""
