@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, urlencode
 import numpy as np
 
 from so101_description import JOINTS, ArmInfo, Array, ServoSettings, So101Error
-from so101_learning.logs.log import Log, checked_log
+from so101_learning.logs.log import Log, NotALogError, checked_log
 
 KINDS = ("goal", "position", "target", "load")
 # The last column numbers the rows, and its name describes the run. So every cell is a number, for any tool.
@@ -24,10 +24,6 @@ _TITLE_LINES = 50  # how far down the header may be
 _BLOCK_ROWS = 2048
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 _UNIT = re.compile(r"\s*[(\[](s|sec|seconds|rad|radians)[)\]]$")
-
-
-class NotALogError(So101Error):
-    """A table of something else, which a folder of logs may well hold."""
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,10 @@ STILL = 4 * TICK  # rad; the most that a held joint wanders
 Locate = Callable[[int], str]  # a row's place in its file, for messages
 
 
+class NotALogError(So101Error):
+    """A file of something else, which a folder of logs may well hold."""
+
+
 @dataclass(frozen=True, eq=False)
 class Log:
     """One recording. Rows are as logged, gaps included. Only `position` and `load` hold NaN: a lost reading."""
