@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from so101_controllers.stream_blend import CLOSING_SPEED, at_rest, brake, close_gap
 from so101_controllers.stream_chunks import chunk_curve
@@ -108,7 +108,7 @@ class ReferenceStream:
         return state
 
     def status(self, now: float) -> Status:
-        """ "starved" once chunks or points have run out, until more come or `stop` is called."""
+        """It is "starved" once chunks or points have run out, until more come or `stop` is called."""
         motions = [motion for motion, _ in self._motions]
         if any(now > motion.runs_out for motion in motions):
             return "starved"
@@ -215,7 +215,8 @@ class ReferenceStream:
 
     def _present(self, now: float, until: float, joints: Indices) -> Curve:
         """The reference of some joints as it stands, from a little before `now` to `until`."""
-        parts, order = [], []
+        parts: list[Curve] = []
+        order: list[int] = []
         for motion, columns in self._motions:
             if len(wanted := columns[_among(motion.joints[columns], joints)]):
                 parts.append(motion.as_of(now).between(now - HISTORY, until).joints(wanted))
@@ -228,8 +229,8 @@ class ReferenceStream:
         return new
 
 
-def _among(joints: Indices, others: Indices) -> Array:
-    return (joints[:, None] == others).any(axis=1)
+def _among(joints: Indices, others: Indices) -> NDArray[np.bool_]:
+    return np.asarray((joints[:, None] == others).any(axis=1))
 
 
 def _is_point(now: float, message: Message) -> bool:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import comb
 
 from so101_description import Array
@@ -83,7 +84,7 @@ class Curve:
         """Position, speed and acceleration; shape (3, joints)."""
         return self.terms_at(np.array([time]))[0, :3] * _FACTORIALS
 
-    def joints(self, indices: Array | list[int] | slice) -> "Curve":
+    def joints(self, indices: NDArray[np.intp] | slice) -> "Curve":
         return Curve(self.knots, self.terms[:, :, indices])
 
     def between(self, start: float, end: float = np.inf) -> "Curve":

@@ -61,7 +61,8 @@ class BagWriter:
         self._file.close()
 
     def _write(self, topic: str, stamp: int, message: Any) -> None:
-        self._writer.add_message(self._channels[topic], stamp, types().serialize_cdr(message, _TOPICS[topic]), stamp)
+        data = bytes(types().serialize_cdr(message, _TOPICS[topic]))
+        self._writer.add_message(self._channels[topic], stamp, data, stamp)
         first, last, count = self._spans[-1]
         self._spans[-1] = [min(first, stamp) if count else stamp, max(last, stamp), count + 1]
         self._counts[topic] += 1

@@ -180,7 +180,7 @@ def read_table(path: Path) -> Table:
         raise So101Error(f"{name}: there are no rows under the header")
     values = np.concatenate(blocks)
     blocks.clear()
-    keep = ~np.isnan(values[:, :-1]).all(axis=1)
+    keep = np.isfinite(values[:, :-1]).sum(axis=1) > 0
     keep[1:] &= (values[1:, :-1] != values[:-1, :-1]).any(axis=1)  # a row logged twice
     columns = {kind: values[keep, 1 + 6 * at : 7 + 6 * at] for at, kind in enumerate(kinds)}
     return Table(name, values[keep, 0], columns, values[keep, -1], *_description(name, cells))

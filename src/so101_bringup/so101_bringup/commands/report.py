@@ -1,0 +1,44 @@
+"""`so101 report`."""
+
+import json
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+PANEL = "Measure"
+
+
+def report(
+    logs: Annotated[list[Path], typer.Argument(help="CSV logs, bags, LeRobot data sets, or folders of them.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The page to write.")] = Path("report.html"),
+    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Plot runs side by side, on one self-contained HTML page."""
+    from rich.console import Console
+    from rich.progress import track
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    from so101_learning.logs import read_logs
+    from so101_learning.report import COLUMNS, labelled, write_report
+    from so101_learning.report_page import check_page_path
+
+    check_page_path(out)
+    errors = Console(stderr=True)
+    with errors.status("Reading"):
+        runs = labelled(read_logs(logs, keep_still=True))
+    progress = partial(track, description="Plotting", console=errors, transient=True, disable=not errors.is_terminal)
+    write_report(runs, out, progress)
+    if as_json:
+        print(json.dumps({"page": str(out), "runs": [run.summary for run in runs]}, indent=2))
+        return
+    shown = {"Seconds": "Seconds", "RMS": "RMS, mrad", "Peak": "Peak, mrad", "Fingertip RMS, mm": "Tip RMS, mm"}
+    figures = (Column(title, justify="right") for title in shown.values())
+    table = Table(Column("Run", overflow="fold"), "Controller", *figures, box=None)
+    for run in runs:
+        cells = dict(zip(COLUMNS, run.cells(), strict=True))
+        table.add_row(*(Text(cells[column]) for column in ("Run", "Controller", *shown)))
+    Console().print(table)
+    print(f"Wrote {out}")
