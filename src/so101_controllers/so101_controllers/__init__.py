@@ -10,7 +10,6 @@ __all__ = [
     "Controller",
     "Reference",
     "ReferenceStream",
-    "ReferenceStream",
     "Trajectory",
     "make_controller",
 ]

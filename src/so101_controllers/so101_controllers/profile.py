@@ -24,7 +24,7 @@ class Profile(Record):
     settings: ServoSettings = ServoSettings()  # to run with; the driver applies them
     ramp_was_on: bool = False  # in most of the logs
     undetermined: tuple[str, ...] = ()  # figures that the logs left near their shipped values
-    gains: dict[str, Gains] = {}  # by controller name, in place of its defaults
+    gains: dict[str, Gains] = Field(default_factory=dict)  # by controller name, in place of its defaults
     look_ahead: Annotated[tuple[LookAhead, ...], Five]
     servo: Annotated[tuple[ServoModel, ...], Five]
     physical: PhysicalModel

@@ -11,6 +11,7 @@ from so101_description import RATE_RANGE_HZ, ArmInfo, So101Error
 CONTROLLERS = {
     "direct": "direct:Direct",
     "pi": "pi:Pi",
+    "phys": "phys:Phys",
 }
 
 
