@@ -11,7 +11,6 @@ from so101_driver.faults import Fault
 SUSTAINED_LEAD = 0.22
 STALL_LEAD = 0.21
 GRIP_LEAD = 0.07  # 20 % duty: under the 25 % at which LeRobot sets the gripper's overload trip
-HOLD_LEAD = 0.17  # the most load that a hold takes over from a moving controller
 STIFFNESS = 20.0  # N·m/rad at P=16; the stiff end of the range, so that gravity is never over-compensated
 COASTING_TIME = 0.02  # s: a hold aims this far ahead of a moving joint, so as not to pull it back
 
@@ -94,7 +93,7 @@ class Guard:
     def _holding_goal(self) -> Array:
         if self._held is None:
             joints = self._joints
-            most = np.minimum(HOLD_LEAD * joints["softness"], joints["stall_lead"])
+            most = 0.97 * joints["stall_lead"]
             self._held = joints["position"] + np.clip(joints["load_lead"], -most, most)
             self._held += COASTING_TIME * joints["speed"]
         return self._held
