@@ -59,7 +59,7 @@ class Motion:
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Prediction(Motion):
     track: Track
-    offset: Curve | None  # what is left of the gap that a first point or a jump opened
+    offset: Curve  # what is left of the gap that a first point or a jump opened
 
     def as_of(self, now: float) -> Curve:
         return self._retreat if now > self.runs_out else self.curve
@@ -182,23 +182,23 @@ class ReferenceStream:
         last = next((m for m, _ in self._motions if np.array_equal(m.joints, joints) and self.follows(m)), None)
         if time < now + POINT_WINDOW[0] or (isinstance(last, _Prediction) and time < last.track.time):
             return False
-        if isinstance(last, _Prediction) and time - last.track.time <= LONGEST_PERIOD:
-            track = last.track.updated(time, point)
-            curve, offset, runs_out = track.prediction(), last.offset, now + track.patience
-            smooth = now <= last.runs_out and not track.jump.any()
-        else:
-            track = Track.starting(time, point)
-            curve, offset, runs_out, smooth = Curve.still(point, now), None, np.inf, False
-        # A small correction replaces the prediction outright: blending it in would only add lag and acceleration.
-        if not smooth:
+        limits = CLOSING_SPEED[joints]
+        if not isinstance(last, _Prediction) or time - last.track.time > LONGEST_PERIOD:
             old = self._present(now, now, joints)
-            offset = close_gap(now, old.state(now) - curve.state(now), CLOSING_SPEED[joints])
-            curve = old.then(now, curve + offset)
-        elif offset is not None and offset.end > now - HISTORY:
-            curve = curve + offset
-        else:
-            offset = None
-        self._install(_Prediction(joints, now, curve, runs_out, track=track, offset=offset))
+            offset = close_gap(now, old.state(now) - at_rest(point), limits)
+            curve = old.then(now, Curve.still(point, now) + offset)
+            self._install(_Prediction(joints, now, curve, track=Track.starting(time, point), offset=offset))
+            return True
+        # A small correction replaces the prediction outright: blending it in would only add lag and acceleration.
+        track = last.track.updated(time, point)
+        curve, offset = track.prediction(), last.offset
+        if track.jumped or now > last.runs_out:
+            gap = offset.state(now)
+            gap[0] = last.as_of(now).state(now)[0] - curve.state(now)[0]
+            offset = close_gap(now, gap, limits)
+        if offset.end > now - HISTORY:
+            curve += offset
+        self._install(_Prediction(joints, now, curve, now + track.patience, track=track, offset=offset))
         return True
 
     def _follow(self, now: float, message: Message, stamp: float | None) -> Motion:

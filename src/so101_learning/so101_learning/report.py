@@ -1,7 +1,7 @@
 """How well logged runs tracked: figures, and a page of plots."""
 
 import math
-import os
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,13 +21,20 @@ _PAGE_POINTS = 1_000_000  # shared between all curves, which keeps a page under 
 _CURVE_POINTS = (200, 8000)
 _GAP = 5  # usual steps without a row, past which a curve is broken
 _BLOCK_ROWS = 20_000
-_LOOK = {"template": "none", "margin": {"l": 65, "r": 15, "t": 50, "b": 45}, "font": {"size": 12}}
-_LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
-COLUMNS = (
-    *("Run", "Controller", "Against", "Seconds", "Rate, Hz", "Gaps", "Lost, %"),
-    *ARM_JOINTS,
-    *("RMS", "Peak", "Fingertip RMS, mm", "Fingertip peak, mm"),
-)
+_LOOK = {"template": "none", "margin": {"l": 65, "r": 30, "t": 75, "b": 45}, "modebar": {"orientation": "v"}}
+_LEGEND = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom", "font": {"size": 11}, "tracegroupgap": 0}
+TITLES = {
+    "controller": "Controller",
+    "rms_mrad": "RMS, mrad",
+    "peak_mrad": "Peak, mrad",
+    "fingertip_rms_mm": "Tip RMS, mm",
+    "fingertip_peak_mm": "Tip peak, mm",
+    "against": "Against",
+    "seconds": "Seconds",
+    "rate_hz": "Rate, Hz",
+    "gaps": "Gaps",
+    "lost_percent": "Lost, %",
+}
 
 
 def _rms(values: Array) -> float | None:
@@ -87,11 +94,10 @@ class Run:
             "fingertip_peak_mm": _peak(self.tip_error),
         }
 
-    def cells(self) -> list[str]:
-        """The summary, as text under COLUMNS."""
-        values = [part for v in self.summary.values() for part in (v.values() if isinstance(v, dict) else [v])]
-        texts = ["–" if v is None else f"{v:.1f}" if isinstance(v, float) else str(v) for v in values]
-        return [self.label, *texts[1:]]
+    def cells(self, keys: Iterable[str]) -> list[str]:
+        """The label, then the summary's figures (or joints' RMS) as text."""
+        values = [(self.summary | self.summary["joint_rms_mrad"])[key] for key in keys]
+        return [self.label, *("–" if v is None else f"{v:.1f}" if isinstance(v, float) else str(v) for v in values)]
 
     def curve(self, values: Array, points: int, name: str, colour: str, dash: str = "solid") -> dict[str, Any]:
         """A line of about `points` points. Thinning keeps each stretch's extremes, so no peak goes missing."""
@@ -108,10 +114,11 @@ class Run:
 
 
 def labelled(logs: list[Log]) -> list[Run]:
-    """Runs, named by what tells their paths apart."""
-    paths = [Path(log.name).absolute() for log in logs]
-    common = os.path.commonpath([path.parent for path in paths])
-    return [Run(str(path.relative_to(common)), log) for path, log in zip(paths, logs, strict=True)]
+    """Runs, each named by as much of the end of its path as tells it from the others."""
+    paths = [Path(log.name).absolute().parts for log in logs]
+    counts = Counter(path[at:] for path in paths for at in range(len(path)))
+    ends = [next((path[at:] for at in range(len(path))[::-1] if counts[path[at:]] == 1), path) for path in paths]
+    return [Run(str(Path(*end)), log) for end, log in zip(ends, logs, strict=True)]
 
 
 def _stack(panels: list[tuple[str, list[dict[str, Any]]]], ranges: list[Any] | None = None) -> go.Figure:
@@ -139,7 +146,7 @@ def _comparison(runs: list[Run], points: int) -> go.Figure:
 
 def _detail(run: Run, points: int, ranges: list[Any]) -> go.Figure:
     log = run.log
-    kinds = [("goal", log.goal, "#bbb", "solid"), ("position", log.position, "#222", "solid")]
+    kinds = [("goal", log.goal, "#9ab", "solid"), ("position", log.position, "#222", "solid")]
     if log.target is not None:
         kinds.append(("target", log.target, "#e0218a", "dot"))
     angles = [
@@ -158,10 +165,12 @@ def write_report(runs: list[Run], path: str | Path, progress: Callable[[list[Run
     parts = [
         paragraph(
             "Error is the encoder's reading less the target, or less the goal where a log has no targets, over all "
-            "rows. Joint errors are in mrad: each joint's RMS, then the RMS and peak of the five. The fingertip's "
-            "error comes from the same readings, so flexing and calibration errors do not show in it."
+            "rows and the five arm joints. The fingertip's error comes from the same readings, so flexing and "
+            "calibration errors do not show in it."
         ),
-        table(COLUMNS, [run.cells() for run in runs]),
+        table(["Run", *TITLES.values()], [run.cells(TITLES) for run in runs]),
+        heading("RMS error of each joint, mrad"),
+        table(["Run", *ARM_JOINTS], [run.cells(ARM_JOINTS) for run in runs]),
     ]
     if 1 < len(runs) <= len(COLOURS):
         parts += [heading("Errors compared"), figure(_comparison(runs, points))]

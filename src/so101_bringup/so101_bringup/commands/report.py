@@ -22,7 +22,7 @@ def report(
     from rich.text import Text
 
     from so101_learning.logs import read_logs
-    from so101_learning.report import COLUMNS, labelled, write_report
+    from so101_learning.report import TITLES, labelled, write_report
     from so101_learning.report_page import check_page_path
 
     check_page_path(out)
@@ -34,11 +34,9 @@ def report(
     if as_json:
         print(json.dumps({"page": str(out), "runs": [run.summary for run in runs]}, indent=2))
         return
-    shown = {"Seconds": "Seconds", "RMS": "RMS, mrad", "Peak": "Peak, mrad", "Fingertip RMS, mm": "Tip RMS, mm"}
-    figures = (Column(title, justify="right") for title in shown.values())
-    table = Table(Column("Run", overflow="fold"), "Controller", *figures, box=None)
+    shown = ("controller", "rms_mrad", "peak_mrad", "fingertip_rms_mm")
+    table = Table(Column("Run", overflow="fold"), *(Column(TITLES[key], justify="right") for key in shown), box=None)
     for run in runs:
-        cells = dict(zip(COLUMNS, run.cells(), strict=True))
-        table.add_row(*(Text(cells[column]) for column in ("Run", "Controller", *shown)))
+        table.add_row(*map(Text, run.cells(shown)))
     Console().print(table)
     print(f"Wrote {out}")

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import shutil
 import sqlite3
 import struct
@@ -86,27 +87,41 @@ def _sqlite_messages(name: Path, path: Path, wanted: Wanted) -> Iterator[RawMess
     try:
         with contextlib.closing(sqlite3.connect(f"{path.resolve().as_uri()}?{mode}", uri=True)) as database:
             database.execute("PRAGMA writable_schema=ON")  # lets SQLite open a file shorter than its header says
-            rows = database.execute("SELECT id, name, type FROM topics").fetchall()
-            topics = {int(number): topic for number, topic, kind in rows if wanted(topic, kind)}
+            rows = database.execute("SELECT id, name, type FROM topics WHERE typeof(id) = 'integer'").fetchall()
+            topics = {number: str(topic) for number, topic, kind in rows if wanted(str(topic), kind)}
             numbers = ",".join(map(str, topics))
             query = f"SELECT topic_id, timestamp, data FROM messages WHERE topic_id IN ({numbers}) ORDER BY id"
             for number, received, data in database.execute(query):
+                if not (number in topics and isinstance(received, int) and isinstance(data, bytes)):
+                    raise sqlite3.DatabaseError("a row is damaged")
                 yield topics[number], received, data
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:
         if topics is None:
-            raise So101Error(f"{name}: not a rosbag2 database: {error}") from error
+            raise So101Error(f"{name}: not a rosbag2 database, or too little of one: {error}") from error
         _logger.warning("%s is cut short: reading what is there", name)
 
 
+def _torn_bytes(path: Path) -> int:
+    """The length of a database's last page, if that is not whole. SQLite would fill it up with zeros, and read them."""
+    if path.suffix != ".db3":
+        return 0
+    with path.open("rb") as file:
+        page = int.from_bytes(file.read(18)[16:])
+    return path.stat().st_size % (page if page > 1 else 65536)
+
+
 @contextlib.contextmanager
-def _uncompressed(path: Path) -> Iterator[Path]:
-    if path.suffix != ".zstd":
+def _readable(path: Path) -> Iterator[Path]:
+    """The file itself, or a copy that is uncompressed and has no torn page."""
+    if path.suffix != ".zstd" and not _torn_bytes(path):
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder, path.stem)
-        with path.open("rb") as source, plain.open("wb") as copy:
-            shutil.copyfileobj(zstandard.ZstdDecompressor().stream_reader(source, read_across_frames=True), copy)
+        plain = Path(folder, path.name.removesuffix(".zstd"))
+        with path.open("rb") as file, plain.open("wb") as copy:
+            unpacked = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+            shutil.copyfileobj(unpacked if path.suffix == ".zstd" else file, copy)
+        os.truncate(plain, plain.stat().st_size - _torn_bytes(plain))
         yield plain
 
 
@@ -114,7 +129,7 @@ def raw_messages(path: Path, wanted: Wanted) -> Iterator[RawMessage]:
     """The messages of one .mcap or .db3 file in the order written, with rosbag2's compression undone."""
     decompressor = zstandard.ZstdDecompressor()
     try:
-        with _uncompressed(path) as plain:
+        with _readable(path) as plain:
             read = _mcap_messages if plain.suffix == ".mcap" else _sqlite_messages
             for topic, received, data in read(path, plain, wanted):
                 packed = data.startswith(_ZSTD_MAGIC)

@@ -27,6 +27,7 @@ class BagWriter:
         self._spans: list[list[int]] = []  # of each file: first stamp, last stamp (ns), messages
         self._epoch: int | None = None
         self._run: str | None = None  # waits for a stamp
+        self._flushes = 0
         self._open_file()
 
     def describe(self, controller: str | None, arm: ArmInfo | None) -> None:
@@ -36,6 +37,9 @@ class BagWriter:
         if self._epoch is None:
             self._epoch = 0 if seconds > _WALL_CLOCK else time.time_ns() - round(seconds * 1e9)
         stamp = self._epoch + round(seconds * 1e9)
+        if self._flushes >= FLUSHES_PER_FILE:
+            self._close_file()
+            self._open_file()
         known = types().types
         if self._run is not None:
             self._write(RUN, stamp, known[STRING](self._run))
@@ -46,11 +50,8 @@ class BagWriter:
 
     def flush(self) -> None:
         self._writer.flush()
-        self._flushes += 1
-        if self._flushes >= FLUSHES_PER_FILE and self._spans[-1][2]:
-            self._close_file()
-            self._open_file()
-        elif self._flushes % 4 == 1:
+        self._flushes += self._spans[-1][2] > 0
+        if self._flushes % 4 == 1:
             self._write_metadata()
 
     def close(self) -> None:

@@ -1,9 +1,10 @@
 """CSV logs and motions: written plainly, read also as spreadsheets save them."""
 
 import csv
+import logging
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from operator import itemgetter
@@ -24,6 +25,10 @@ _TITLE_LINES = 50  # how far down the header may be
 _BLOCK_ROWS = 2048
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none"}
 _UNIT = re.compile(r"\s*[(\[](s|sec|seconds|rad|radians)[)\]]$")
+
+Row = tuple[int, list[str]]
+
+_logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -132,7 +137,7 @@ def _number(cell: str) -> float:
     return float(text.replace(".", "").replace(",", ".") if text.rfind(",") > text.find(".") else text.replace(",", ""))
 
 
-def _numbers(name: str, cells: list[str], indices: list[int], block: list[tuple[int, list[str]]]) -> Array:
+def _numbers(name: str, cells: list[str], indices: list[int], block: list[Row]) -> Array:
     """A block of rows as numbers, with each row's line number in the last column."""
     pick = itemgetter(*indices)
     try:
@@ -148,22 +153,26 @@ def _numbers(name: str, cells: list[str], indices: list[int], block: list[tuple[
     return np.column_stack([values.reshape(len(block), -1), [line for line, _ in block]])
 
 
-def _rows(name: str, file: TextIO, start: int, delimiter: str, cells: list[str]) -> Iterator[tuple[int, list[str]]]:
-    """Numbered data rows. A short last row is what a killed logger leaves, and is dropped."""
-    width = max(index for index, cell in enumerate(cells) if cell.strip()) + 1
-    reader = csv.reader(file, delimiter=delimiter, skipinitialspace=True)
-    short = None
+def _rows(name: str, lines: Iterable[str], start: int, delimiter: str, cells: list[str], needed: int) -> Iterator[Row]:
+    """Data rows, with their line numbers. A row with too many or too few cells would put values in wrong columns."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        line = start + reader.line_num
         if not any(row) or row[0].startswith("#") or row == cells or (len(row) == 1 and row[0].isspace()):
             continue
-        if short or any(cell.strip() for cell in row[len(cells) :]):
-            line, count = short or (line, len(row))
-            raise So101Error(f"{name}: line {line} has {count} cells, and the header has {width}")
-        if len(row) < width:
-            short = line, len(row)
+        if len(row) != len(cells) and (len(row) < needed or any(cell.strip() for cell in row[len(cells) :])):
+            raise So101Error(
+                f"{name}: line {start + reader.line_num} has {len(row)} cells, and the header {len(cells)}"
+            )
+        yield start + reader.line_num, row
+
+
+def _whole_lines(name: str, file: TextIO, delimiter: str, width: int) -> Iterator[str]:
+    """All but the unfinished last line that a killed logger leaves."""
+    for line in file:
+        if line[-1] in "\r\n" or line.count(delimiter) + 1 >= width:
+            yield line
         else:
-            yield line, row
+            _logger.warning("%s is cut short: its last line is left out", name)
 
 
 def read_table(path: Path) -> Table:
@@ -172,7 +181,11 @@ def read_table(path: Path) -> Table:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
             start, delimiter, cells = _find_header(name, file)
             kinds, indices = _find_columns(name, cells)
-            rows = _rows(name, file, start, delimiter, cells)
+            needed = max(indices) + 1
+            # Our own rows end in their number, which shows that the last value is whole.
+            width = needed + cells[-1].startswith(_DESCRIPTION)
+            lines = _whole_lines(name, file, delimiter, width) if "position" in kinds else file
+            rows = _rows(name, lines, start, delimiter, cells, needed)
             blocks = [_numbers(name, cells, indices, b) for b in iter(lambda: list(islice(rows, _BLOCK_ROWS)), [])]
     except csv.Error as error:
         raise So101Error(f"{name}: not readable as CSV: {error}") from error

@@ -4,12 +4,14 @@ import logging
 import math
 from collections.abc import Callable
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
 from so101_description import GRIPPER, JOINTS, LOWER, TICK, UPPER, Array, So101Error
+from so101_driver.calibration import Units
 
-UNITS = ("degrees", "-100..100", "radians")
+UNITS = get_args(Units)  # "normalized" is -100..100
 _DEGREE_TICK = 360 / 4095
 _PERCENT_TICKS = (200 / 4096, 200 / 800)  # for ranges from a whole turn down to 70 degrees
 _FEWEST_VALUES = 12
@@ -35,7 +37,7 @@ def _inferred(ticks: Array, readings: Array) -> str | None:
         return "degrees"
     rounded = np.allclose(found, found.round(2), rtol=1e-4)  # to a decimal place, which is not the encoder's doing
     if not rounded and ((_PERCENT_TICKS[0] < found) & (found < _PERCENT_TICKS[1])).all():
-        return "-100..100"
+        return "normalized"
     if len(found) and np.allclose(found, TICK, rtol=0.003):
         return "radians"
     return None
@@ -63,7 +65,7 @@ def to_radians(root: Path, readings: Array) -> Callable[[Array], Array]:
     scale, offset = np.ones(len(JOINTS)), np.zeros(len(JOINTS))
     if units == "degrees":
         scale[:] = TICK / _DEGREE_TICK
-    elif units == "-100..100":
+    elif units == "normalized":
         if np.nanmax(np.abs(readings)) > 100.5:
             raise So101Error(f"{root}: its readings reach {np.nanmax(np.abs(readings)):.0f}, so are not -100..100")
         known = (_PERCENT_TICKS[0] < ticks) & (ticks < _PERCENT_TICKS[1])
