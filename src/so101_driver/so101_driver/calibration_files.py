@@ -78,7 +78,7 @@ def _read(path: Path) -> Any:
         with path.open("rb") as file:
             return json.loads(file.read(_LARGEST_FILE))
     except (OSError, ValueError, RecursionError) as error:
-        raise So101Error(f"{path} is not a calibration file: {error}") from None
+        raise So101Error(f"{path} is not a calibration file: {error}. Make one with `so101 calibrate`.") from None
 
 
 def _by_joint(path: Path, content: Any, schema: TypeAdapter[dict[str, Entry]]) -> dict[str, Entry]:

@@ -32,8 +32,14 @@ class Finding:
     message: str
     remedy: str = ""
 
+    @classmethod
+    def of_error(cls, check: str, error: So101Error) -> "Finding":
+        """Our errors give the cause in their first sentence, and the remedy after it."""
+        message, _, remedy = str(error).partition(". ")
+        return cls(check, "failure", message, remedy)
+
     def __str__(self) -> str:
-        return f"{self.message}. {self.remedy}".strip()
+        return f"{self.message}. {self.remedy}" if self.remedy else self.message
 
 
 @dataclass
@@ -208,7 +214,7 @@ def _check_calibration(seen: Inspection, given: Calibration | None) -> Iterator[
     try:
         stored = stored_calibration(seen)
     except So101Error as error:
-        yield Finding("calibration", "failure", str(error).rstrip("."))
+        yield Finding.of_error("calibration", error)
         return
     seen.calibration = calibration = given or stored
     pairs = zip(calibration.joints, stored.joints, strict=True)
@@ -219,7 +225,7 @@ def _check_calibration(seen: Inspection, given: Calibration | None) -> Iterator[
         message = f"in {calibration.source}, {'; '.join(problems)}"
         yield Finding("calibration", "failure", message, "Run `so101 calibrate`.")
     elif differs.any():
-        message = f"{calibration.source} is from another arm, or out of date: the servos store otherwise for {_names(differs)}"
+        message = f"{calibration.source} is stale or from another arm: the servos differ for {_names(differs)}"
         remedy = "Check for swapped ports. Leave the file out to use what the servos store, or run `so101 calibrate`."
         yield Finding("calibration", "failure", message, remedy)
     elif outside.any():

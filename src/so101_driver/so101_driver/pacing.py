@@ -6,12 +6,14 @@ from so101_description import RATE_RANGE_HZ, So101Error
 from so101_driver.wire import Wire
 
 
+def check_rate(rate_hz: float) -> None:
+    if not RATE_RANGE_HZ[0] <= rate_hz <= RATE_RANGE_HZ[1]:
+        raise So101Error(f"the rate must be {RATE_RANGE_HZ[0]:g} to {RATE_RANGE_HZ[1]:g} Hz, not {rate_hz:g}")
+
+
 class Pacer:
     def __init__(self, wire: Wire, rate_hz: float) -> None:
-        if not RATE_RANGE_HZ[0] <= rate_hz <= RATE_RANGE_HZ[1]:
-            raise So101Error(
-                f"the rate must be from {RATE_RANGE_HZ[0]:.0f} to {RATE_RANGE_HZ[1]:.0f} Hz, not {rate_hz:g}"
-            )
+        check_rate(rate_hz)
         self._wire, self._period = wire, 1 / rate_hz
         self._due = -float("inf")
         self._recent: deque[float] = deque(maxlen=round(2 * rate_hz))

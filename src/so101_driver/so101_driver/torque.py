@@ -23,7 +23,7 @@ def found_leads(seen: Inspection, settings: ServoSettings) -> Ticks:
 
 
 def switch_on(bus: Bus, seen: Inspection, goals: Ticks, torque_limits: Ticks) -> None:
-    """The goal goes first: on some firmware it switches torque on, and on other firmware a stale one would be chased."""
+    """The goal goes first: some firmware switches torque on with it, and other firmware would chase a stale one."""
     limp = [i for i in IDS if seen[reg.TORQUE_ENABLE][i - 1] != 1]
     try:
         bus.require(reg.TORQUE_LIMIT, dict.fromkeys(limp, _FEEBLE))
