@@ -8,7 +8,7 @@ from so101_description import ArmInfo, Array
 
 def softness(profile: Profile, arm: ArmInfo) -> Array:
     """How much more gap each joint needs for a torque than at P=16 and the profile's voltage; shape (5,)."""
-    return 16 / np.array(arm.settings.p[:5]) * profile.voltage / (arm.voltage or profile.voltage)
+    return 16 / np.array(arm.settings.p[:5]) * profile.voltage / profile.supply(arm)
 
 
 def derivative_weights(rows: int, period: float, time: float) -> Array:

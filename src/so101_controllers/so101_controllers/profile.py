@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field, PositiveFloat, ValidationError
 
 from so101_controllers.figures import Five, Gains, LookAhead, PhysicalModel, ServoModel
-from so101_description import Record, ServoSettings, So101Error
+from so101_description import ArmInfo, Record, ServoSettings, So101Error
 
 SHIPPED_PROFILES = Path(__file__).with_name("profiles")
 PROFILE_FILE = "profile.json"
@@ -21,6 +21,7 @@ class Profile(Record):
     version: Literal[1] = 1
     origin: str  # what it was fitted on
     voltage: PositiveFloat  # V, the supply that the figures hold for
+    voltage_known: bool = True  # false if the logs did not say; a measured supply then changes nothing
     settings: ServoSettings = ServoSettings()  # to run with; the driver applies them
     ramp_was_on: bool = False  # in most of the logs
     undetermined: tuple[str, ...] = ()  # figures that the logs left near their shipped values
@@ -29,6 +30,10 @@ class Profile(Record):
     servo: Annotated[tuple[ServoModel, ...], Five]
     physical: PhysicalModel
     folder: Path | None = Field(default=None, exclude=True)  # where it was loaded from; weights lie there too
+
+    def supply(self, arm: ArmInfo | None) -> float:
+        """The voltage to run the models at."""
+        return arm.voltage if arm and arm.voltage and self.voltage_known else self.voltage
 
 
 def profile_folder(profile: str | Path | None) -> Path:

@@ -37,6 +37,6 @@ def make_controller(
         raise So101Error(f"the rate must be {RATE_RANGE_HZ[0]:g} to {RATE_RANGE_HZ[1]:g} Hz, not {rate_hz:g}")
     profile = load_profile(profile or (arm.profile if arm else None))
     arm = arm or ArmInfo(settings=profile.settings)
-    controller = kind(profile, float(rate_hz), arm.model_copy(update={"voltage": arm.voltage or profile.voltage}))
+    controller = kind(profile, float(rate_hz), arm)
     controller.warm_up()
     return controller

@@ -1,60 +1,42 @@
+"""A search through the full physical model."""
+
 import numpy as np
 
-from so101_controllers.controller import Controller
-from so101_controllers.model import estimator, planner
-from so101_controllers.model.model import physical_model
+from so101_controllers.model.kalman import Noise
+from so101_controllers.model.model import Model, physical_model
+from so101_controllers.model.search import Search
+from so101_controllers.planning import Planning
 
 
-class Phys(Controller):
-    preview = 0.2
-    knots = 10
-    noise = np.array(
-        [
-            [0.003, 0.05, 0.002, 0.05, 0.05, 0.3, 0.1, 0.003, 0.03, 0.005, 0.1],
-            [0.001, 0.3, 0.0003, 0.1, 0.05, 0.02, 0.005, 0.002, 0.01, 0.0003, 0.003],
-        ]
+class Phys(Planning):
+    """The goals that the coupled five-joint model predicts will follow the targets best.
+
+    A Kalman filter keeps the model true to the arm: its state, a missing torque for each joint, friction, damping,
+    the motors' strength, the delay and the payload.
+    """
+
+    lookahead = 0.1
+    noise = Noise(
+        start=np.array([0.003, 0.05, 0.002, 0.05, 0.05, 0.003, 0.3, 0.1, 0.03, 0.005, 0.1]),
+        drift=np.array([0.001, 0.4, 0.0002, 0.1, 0.05, 0.002, 0.02, 0.005, 0.01, 0.0003, 0.003]),
+        reading=0.35,
+        bend=0.6,
+        kick=0.3,
+        stuck=0.1,
+        missing_time=2.0,
+        link_missing_time=1.0,
     )
-    etune = np.array([0.5, 0.3, 0.5, 0.03, 1.0, 0.1, 0.5, 2.0, 2.0, 1.0, 0.35])
-    ptune = np.array([0.02, 0.002, 0.2, 2, 0.06, 0.03, 0.003, 0.01])
+    search = Search(
+        change=0.08,
+        size=0.003,
+        slack_change=0.3,
+        speed=1e-5,
+        discount=0.2,
+        wide=0.06,
+        narrow=0.03,
+        probe=0.003,
+        newton_steps=2.0,
+    )
 
-    def start(self, q):
-        self.model = physical_model(self.profile.physical, self.arm.settings, self.arm.voltage)
-        self.estimate = estimator.begin(self.model, self.noise, q, q, self.etune)
-        self.times = np.arange(-40, 0) * self.period
-        self.goals = np.tile(q, (40, 1))
-        self.clock = 0.0
-        self.plans = np.zeros((5, self.knots))
-        self.res = np.zeros(5)
-        self.bounds = np.array([self._lower, self._upper, self._max_lead, q])
-
-    def choose(self, tick):
-        self.times[:-1] = self.times[1:]
-        self.goals[:-1] = self.goals[1:]
-        self.times[-1] = self.clock
-        self.goals[-1] = tick.written
-        estimator.predict(
-            self.model,
-            self.estimate,
-            tick.targets[1, 5],
-            self.times,
-            self.goals,
-            39,
-            self.clock,
-            self.clock + tick.elapsed,
-            self.res,
-        )
-        self.clock += tick.elapsed
-        estimator.correct(self.estimate, tick.q)
-        return planner.plan(
-            self.model,
-            self.estimate,
-            self.times,
-            self.goals,
-            self.clock,
-            tick.targets,
-            self.period,
-            self.plans,
-            self.bounds,
-            self.res,
-            self.ptune,
-        )
+    def model(self) -> Model:
+        return physical_model(self.profile.physical, self.arm.settings, self.profile.supply(self.arm))

@@ -42,7 +42,11 @@ LINK_FRICTION, LINK_DAMPING, STARTUP = (next(_ROWS) for _ in range(3))
 # Output
 DUTY = next(_ROWS)
 BLOCK = next(_ROWS)
-STATES, FIGURES = GOAL // LANES, (DUTY - P_GAIN) // LANES
+
+
+def column(row: int) -> int:
+    """Where the figure of a block's row stands in a list of figures."""
+    return (row - P_GAIN) // LANES
 
 
 @inlined
@@ -66,15 +70,15 @@ def fill(block: Array, row: int, value: float) -> None:
 def fill_rows(block: Array, first_row: int, values: Array) -> None:
     """Give every lane the same values, in consecutive rows."""
     for index in range(len(values)):
-        block[first_row + index * LANES : first_row + (index + 1) * LANES] = values[index]
+        for lane in range(LANES):
+            block[np.uint64(first_row + index * LANES + lane)] = values[index]
 
 
 @compiled
-def at_rest(q: float, goal: float, load: float, figures: Array) -> Array:
+def at_rest(q: float, goal: float, load: float, play: float, stiffness: float) -> tuple[float, ...]:
     """The state of a joint that hangs on its gears at `q`."""
-    play, stiffness = figures[(PLAY - P_GAIN) // LANES], figures[(GEAR_STIFFNESS - P_GAIN) // LANES]
     gap = clip(load / 0.01, 1.0) * play / 2 + load / stiffness
-    return np.array([q + gap, 0.0, q, 0.0, goal - q - clip(goal - q, TICK), 0.0, goal, 0.0])
+    return q + gap, 0.0, q, 0.0, goal - q - clip(goal - q, TICK), 0.0, goal, 0.0
 
 
 @inlined
@@ -133,15 +137,3 @@ def step(b: Array, h: float) -> None:
         down += yielding * _gear_torque(b, i, gap - h * down, omega - down)
         b[SPEED + i] = _positive(up) - _positive(-down)
         b[ANGLE + i] += h * b[SPEED + i]
-
-
-@inlined
-def mean_goal(times: Array, goals: Array, newest: int, joint: int, start: float, end: float) -> float:
-    """Mean of a joint's goal from `start` to `end`. Goal `k` holds from `times[k]`; none after `newest` is known."""
-    total, until = 0.0, end
-    for k in range(newest, 0, -1):
-        if times[k] <= start:
-            return (total + goals[k, joint] * (until - start)) / (end - start)
-        if times[k] < until:
-            total, until = total + goals[k, joint] * (until - times[k]), times[k]
-    return (total + goals[0, joint] * (until - start)) / (end - start)

@@ -15,7 +15,7 @@ _RIGID_INERTIA = 1e-5  # kg·m², the link of a joint whose inertia is all count
 
 
 class Model(NamedTuple):
-    figures: Array  # (5, kernel.FIGURES)
+    figures: Array  # (5, 17), the kernel's rows from P_GAIN on
     delay: Array  # (5,) s
     zero_offsets: Array  # (6,) rad
     tool_mass: float  # kg
@@ -30,7 +30,7 @@ def firmware_figures(settings: ServoSettings) -> Array:
 def physical_model(physical: PhysicalModel, settings: ServoSettings, voltage: float) -> Model:
     joints = np.array([[getattr(joint, name) for name in JOINT_FIGURES] for joint in physical.joints])
     joints[:, 0] *= voltage
-    figures = np.c_[firmware_figures(settings), joints]
+    figures = np.ascontiguousarray(np.c_[firmware_figures(settings), joints])
     return Model(figures, np.full(5, physical.delay), np.r_[physical.zero_offsets, 0], physical.tool_mass, True)
 
 
@@ -52,14 +52,23 @@ def servo_model(servos: tuple[ServoModel, ...], settings: ServoSettings, voltage
     dead_time, *rest = np.transpose([list(servo.model_dump().values()) for servo in servos])
     joints = servo_figures(*rest)
     joints[:, 0] *= voltage_ratio
-    return Model(np.c_[firmware_figures(settings), joints], dead_time.copy(), np.zeros(6), 0.0, False)
+    return Model(
+        np.ascontiguousarray(np.c_[firmware_figures(settings), joints]), dead_time.copy(), np.zeros(6), 0.0, False
+    )
 
 
 @compiled
 def link_loads(model: Model, q: Array, speed: Array, acceleration: Array, out: Array) -> None:
     """Fill `out` (4, 6), in the rows of `link_terms`, with the kernel's `inertia` and `load`, and those of 1 kg more."""
     moving = 1.0 if model.coupled else 0.0
-    link_terms(q + model.zero_offsets, moving * speed, moving * acceleration, out)
+    motion = np.empty((3, 6))
+    for j in range(6):
+        motion[0, j], motion[1, j], motion[2, j] = (
+            q[j] + model.zero_offsets[j],
+            moving * speed[j],
+            moving * acceleration[j],
+        )
+    link_terms(motion[0], motion[1], motion[2], out)
     for j in range(6):
         out[PAYLOAD_INERTIA, j] *= moving
         out[PAYLOAD_TORQUE, j] -= out[PAYLOAD_INERTIA, j] * acceleration[j]
