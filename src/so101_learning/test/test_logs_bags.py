@@ -86,6 +86,16 @@ def test_messages_as_other_stacks_send_them(tmp_path, options):
     assert_is_the_arm(*read_logs([write_bag(tmp_path / "bag", arm(**options))]))
 
 
+def test_messages_that_real_rclpy_serialised(tmp_path):
+    serialization = pytest.importorskip("rclpy.serialization", reason="rclpy is not installed")
+    joint_state = pytest.importorskip("sensor_msgs.msg").JointState
+    messages = [
+        (received, name, serialization.serialize_message(serialization.deserialize_message(data, joint_state)))
+        for received, name, data in arm(shuffle=True)
+    ]
+    assert_is_the_arm(*read_logs([write_bag(tmp_path / "bag", messages)]))
+
+
 @STORAGES
 def test_a_split_bag_is_one_log(tmp_path, storage):
     (tmp_path / "bag").mkdir()

@@ -67,6 +67,7 @@ SAVED = {
     "notes in Latin-1": lines(lambda rows: [f"{rows[0]},note"] + [f"{r},süß" for r in rows[1:]]).encode("latin-1"),
     "notes on some rows": lines(lambda rows: [f"{rows[0]},note", f"{rows[1]},start", *rows[2:]]),
     "true minus": text().replace("-", "\N{MINUS SIGN}"),
+    "comments": lines(lambda rows: [f"# {rows[0]}", "#warm", *rows[1:9], "# paused, then on", "  ", *rows[9:]]),
     "a row twice": lines(lambda rows: rows[:5] + rows[4:]),
     "cut short": text() + "0.8,0.1,0.",
 }
@@ -97,6 +98,7 @@ BAD = {
     "milliseconds": text(time=1000 * TIME),
     "never moves": text(position=0 * POSITION),
     "line 3, column time: 'soon' is not a number": text().replace("\n0.0200", "\nsoon"),
+    "'#DIV/0!' is not a number": text().replace("\n0.0200", "\n#DIV/0!"),
     "line 3 has 12 cells": text().replace("\n0.0200,", "\n"),
     "line 3 has 14 cells": text().replace("\n0.0200,", "\n0,02,"),
     "line 42 has 2 cells": text() + "0.8,0.1\n",

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from rosbags.serde import SerdeError
 
 from so101_description import JOINTS, ArmInfo, Array, So101Error
 from so101_learning.logs.bag_messages import GOALS, JOINT_STATE, READINGS, RUN, STRING, TARGETS, types
@@ -49,7 +50,7 @@ def _description(name: str, texts: list[bytes]) -> tuple[str | None, ArmInfo | N
         controllers = dict.fromkeys(run["controller"] for run in runs if run["controller"])
         arm = next((run["arm"] for run in reversed(runs) if run["arm"]), None)
         return "+".join(controllers) or None, arm and ArmInfo.model_validate(arm)
-    except (ValueError, KeyError, TypeError) as error:
+    except (SerdeError, ValueError, KeyError, TypeError) as error:
         raise So101Error(f"{name}: the description of the run, on {RUN}, is damaged") from error
 
 

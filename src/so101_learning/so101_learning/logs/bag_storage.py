@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 import struct
 import tempfile
+import zlib
 from collections.abc import Callable, Iterator
 from io import BytesIO
 from pathlib import Path
@@ -15,10 +16,10 @@ from typing import IO
 import lz4.frame
 import zstandard
 from mcap.data_stream import ReadDataStream
-from mcap.exceptions import EndOfFile, InvalidMagic, McapError
+from mcap.exceptions import EndOfFile
 from mcap.opcode import Opcode
-from mcap.records import Channel, Chunk, McapRecord, Message, Schema
-from mcap.stream_reader import StreamReader, breakup_chunk
+from mcap.records import Channel, Chunk, Schema
+from mcap.writer import MCAP0_MAGIC
 
 from so101_description import So101Error
 
@@ -26,58 +27,67 @@ RawMessage = tuple[str, int, bytes]  # topic, when it was received in ns, CDR
 Wanted = Callable[[str, str], bool]  # asked once for each topic and its type
 
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
-_CUT = (EndOfFile, struct.error)
-_DAMAGED = (McapError, ValueError, RuntimeError, zstandard.ZstdError, MemoryError, OverflowError, *_CUT)
+_RECORD = struct.Struct("<BQ")  # opcode, length
+_MESSAGE_HEAD = struct.Struct("<H4xq8x")  # channel, log time
+_CHUNK, _MESSAGE = int(Opcode.CHUNK), int(Opcode.MESSAGE)
+_DAMAGED = (EndOfFile, struct.error, UnicodeDecodeError, KeyError, OverflowError, RuntimeError, zstandard.ZstdError)
 
 _logger = logging.getLogger(__name__)
 
 
-def _salvaged(file: IO[bytes], start: int) -> Iterator[McapRecord]:
-    """The whole records in a chunk that the file ends in. A short bag may have no other chunk."""
-    file.seek(start)
-    stream = ReadDataStream(file)
+def _unpacked(name: Path, body: bytes, whole: bool) -> bytes:
+    """A chunk's records; for one that the file ends in, as many bytes of them as are there."""
+    unpack: dict[str, Callable[[bytes], bytes]] = {
+        "": bytes,
+        "zstd": lambda data: zstandard.ZstdDecompressor().decompressobj().decompress(data),
+        "lz4": lambda data: lz4.frame.LZ4FrameDecompressor().decompress(data),
+    }
     with contextlib.suppress(*_DAMAGED):
-        if stream.read(9)[0] == Opcode.CHUNK:
-            chunk = Chunk.read(stream)
-            unpack: dict[str, Callable[[bytes], bytes]] = {
-                "zstd": zstandard.ZstdDecompressor().decompressobj().decompress,
-                "lz4": lz4.frame.LZ4FrameDecompressor().decompress,
-            }
-            yield from StreamReader(BytesIO(unpack.get(chunk.compression, bytes)(chunk.data)), skip_magic=True).records
+        chunk = Chunk.read(ReadDataStream(BytesIO(body)))
+        records = unpack[chunk.compression](chunk.data)
+        if not whole or chunk.uncompressed_crc in (0, zlib.crc32(records)):
+            return records
+    if whole:
+        _logger.warning("%s has a damaged chunk, which is left out", name)
+    return b""
 
 
-def _mcap_records(name: Path, file: IO[bytes]) -> Iterator[McapRecord]:
-    whole = 0  # where the last whole record ends
-    try:
-        for record in StreamReader(file, emit_chunks=True).records:
-            whole = file.tell()
-            if not isinstance(record, Chunk):
-                yield record
-                continue
-            try:
-                yield from breakup_chunk(record, validate_crc=True)
-            except _DAMAGED:
-                _logger.warning("%s is damaged before byte %d: that stretch is left out", name, whole)
-    except InvalidMagic:
-        if not whole:
-            raise So101Error(f"{name}: not an mcap file") from None
-    except _DAMAGED:
-        _logger.warning("%s is cut short: reading what is there", name)
-        yield from _salvaged(file, whole)
+def _mcap_records(name: Path, file: IO[bytes], size: int) -> Iterator[tuple[int, bytes]]:
+    """Opcode and body of each whole record.
+
+    The mcap library's own loop drops a chunk that is cut, which in a short bag is all of it, and takes thrice as long.
+    """
+    while len(head := file.read(_RECORD.size)) == _RECORD.size and head[0]:  # a power cut leaves zeros
+        opcode, length = _RECORD.unpack(head)
+        body = file.read(length if length < size else size)
+        if opcode == _CHUNK:
+            records = _unpacked(name, body, len(body) == length)
+            yield from _mcap_records(name, BytesIO(records), len(records))
+        elif len(body) == length:
+            yield opcode, body
 
 
 def _mcap_messages(name: Path, path: Path, wanted: Wanted) -> Iterator[RawMessage]:
     schemas: dict[int, str] = {}
     topics: dict[int, str] = {}
-    with path.open("rb") as file:
-        for record in _mcap_records(name, file):
-            if isinstance(record, Message):
-                if topic := topics.get(record.channel_id):
-                    yield topic, record.log_time, record.data
-            elif isinstance(record, Schema):
-                schemas[record.id] = record.name
-            elif isinstance(record, Channel) and wanted(record.topic, schemas.get(record.schema_id, "")):
-                topics[record.id] = record.topic
+    with path.open("rb") as file, contextlib.suppress(*_DAMAGED):
+        if file.read(len(MCAP0_MAGIC)) != MCAP0_MAGIC[: path.stat().st_size]:
+            raise So101Error(f"{name}: not an mcap file")
+        for opcode, body in _mcap_records(name, file, path.stat().st_size):
+            if opcode == _MESSAGE:
+                channel_id, received = _MESSAGE_HEAD.unpack_from(body)
+                if channel_id in topics:
+                    yield topics[channel_id], received, body[_MESSAGE_HEAD.size :]
+            elif opcode == Opcode.SCHEMA:
+                schema = Schema.read(ReadDataStream(BytesIO(body)))
+                schemas[schema.id] = schema.name
+            elif opcode == Opcode.CHANNEL:
+                channel = Channel.read(ReadDataStream(BytesIO(body)))
+                if wanted(channel.topic, schemas.get(channel.schema_id, "")):
+                    topics[channel.id] = channel.topic
+            elif opcode == Opcode.DATA_END:
+                return
+    _logger.warning("%s is cut short: reading what is there", name)
 
 
 def _sqlite_messages(name: Path, path: Path, wanted: Wanted) -> Iterator[RawMessage]:

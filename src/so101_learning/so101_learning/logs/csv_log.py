@@ -24,6 +24,7 @@ _DELIMITERS = ",;\t|"
 _TITLE_LINES = 50  # how far down the header may be
 _BLOCK_ROWS = 2048
 _BLANKS = {"", "-", "na", "n/a", "#n/a", "null", "none"}
+_NO_DATA = re.compile(r"#(\s|[^,]*$)|\s+$")  # a comment or a blank line; #DIV/0! is neither
 _UNIT = re.compile(r"\s*[(\[](s|sec|seconds|rad|radians)[)\]]$")
 
 Row = tuple[int, list[str]]
@@ -81,8 +82,8 @@ def write_csv(log: Log, path: str | Path) -> None:
 
 
 def _description(name: str, cells: list[str]) -> tuple[str | None, ArmInfo | None]:
-    query = next((cell.strip()[len(_DESCRIPTION) :] for cell in cells if cell.strip().startswith(_DESCRIPTION)), "")
-    texts = dict(parse_qsl(query))
+    query = next((cell.strip()[len(_DESCRIPTION) :] for cell in cells if _plain(cell).startswith(_DESCRIPTION)), "")
+    texts = {_plain(key): text for key, text in parse_qsl(query)}
     controller = texts.pop("controller", None)
     if not texts:
         return controller, None
@@ -157,7 +158,7 @@ def _rows(name: str, lines: Iterable[str], start: int, delimiter: str, cells: li
     """Data rows, with their line numbers. A row with too many or too few cells would put values in wrong columns."""
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     for row in reader:
-        if not any(row) or row[0].startswith("#") or row == cells or (len(row) == 1 and row[0].isspace()):
+        if not any(row) or row == cells or _NO_DATA.match(row[0] + "," * (len(row) > 1)):
             continue
         if len(row) != len(cells) and (len(row) < needed or any(cell.strip() for cell in row[len(cells) :])):
             raise So101Error(

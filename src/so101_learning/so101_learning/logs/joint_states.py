@@ -1,15 +1,15 @@
-"""Decodes JointState messages by the thousand: rosbags reads one, and all that share its layout are sliced at once."""
+"""Decodes JointState messages by the thousand: all that share a layout are sliced at once.
+
+rosbags reads them one by one, and refuses the spare bytes that Fast DDS leaves after a message.
+"""
 
 import struct
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from rosbags.serde import SerdeError
 
 from so101_description import JOINTS, Array, So101Error
-from so101_learning.logs.bag_messages import JOINT_STATE, types
 
 _BATCH = 4096
 Stamps = NDArray[np.int64]
@@ -31,28 +31,35 @@ def joint_index(name: str) -> int | None:
     return next((at for at, joint in enumerate(JOINTS) if name.endswith(joint) or name == str(at + 1)), None)
 
 
-def _layout(message: Any) -> tuple[list[int], list[int]]:
-    """The bytes that fix a message's layout, and where its position, velocity and effort begin."""
-    fixed, at = [1], 12  # the byte order; after the stamp
+class _Layout:
+    """Where the parts of one message are, in CDR."""
 
-    def claim(length: int) -> None:
-        nonlocal at
-        at += -at % 4
-        fixed.extend(range(at, at + 4 + length))
-        at += 4 + length
+    def __init__(self, data: bytes) -> None:
+        self._data, self._at = data, 12  # after the header of four bytes, and the stamp
+        self.order = {b"\0\0": ">", b"\0\1": "<"}[data[:2]]
+        self.fixed = [0, 1]  # the bytes that another message must share to have this layout
+        self._sequence(1)  # frame_id
+        self.names = [self._name() for _ in range(self._count())]
+        self.position, _, self.effort = (self._sequence(8) for _ in range(3))
 
-    claim(0)
-    at += len(message.header.frame_id.encode()) + 1
-    claim(0)
-    for name in message.name:
-        claim(len(name.encode()) + 1)
-    starts = []
-    for values in (message.position, message.velocity, message.effort):
-        claim(0)
-        at += -(at - 4) % 8 if len(values) else 0  # CDR aligns from the end of its four-byte header
-        starts.append(at)
-        at += 8 * len(values)
-    return fixed, starts
+    def _count(self) -> int:
+        start = self._at + -self._at % 4
+        self._at = start + 4
+        self.fixed.extend(range(start, self._at))
+        return int(struct.unpack_from(f"{self.order}I", self._data, start)[0])
+
+    def _sequence(self, item_size: int) -> slice:
+        count = self._count()
+        start = self._at + (-(self._at - 4) % item_size if count else 0)  # CDR aligns from the end of its header
+        self._at = start + item_size * count
+        if self._at > len(self._data):
+            raise struct.error("the message ends early")
+        return slice(start, self._at)
+
+    def _name(self) -> str:
+        span = self._sequence(1)
+        self.fixed.extend(range(span.start, span.stop))
+        return self._data[span].decode(errors="replace").rstrip("\0")
 
 
 class JointStates:
@@ -100,22 +107,17 @@ class JointStates:
             raw = np.frombuffer(b"".join(self._raw[row] for row in rows), np.uint8).reshape(len(rows), length)
             while len(rows):
                 try:
-                    message: Any = types().deserialize_cdr(self._raw[rows[0]], JOINT_STATE)
-                except (SerdeError, struct.error, ValueError, IndexError, AssertionError) as error:
+                    layout = _Layout(self._raw[rows[0]])
+                except (struct.error, KeyError) as error:
                     raise So101Error(f"{self._place} holds a damaged message") from error
-                fixed, starts = _layout(message)
-                alike = (raw[:, fixed] == raw[0, fixed]).all(axis=1)
-                block, order = raw[alike], "<" if raw[0, 1] else ">"
-                stamps[rows[alike]] = block[:, 4:12].copy().view(f"{order}i4") @ np.array([10**9, 1])
-                columns = self._columns(message.name)
-                ours[rows[alike]] = bool(columns) and len(message.position) == len(message.name)
-                for out, values, start in (
-                    (position, message.position, starts[0]),
-                    (effort, message.effort, starts[2]),
-                ):
-                    if columns and len(values) == len(message.name):
-                        numbers = block[:, start : start + 8 * len(values)].copy().view(f"{order}f8")
+                alike = (raw[:, layout.fixed] == raw[0, layout.fixed]).all(axis=1)
+                block, columns = raw[alike], self._columns(layout.names)
+                stamps[rows[alike]] = block[:, 4:12].copy().view(f"{layout.order}i4") @ np.array([10**9, 1])
+                for out, span in ((position, layout.position), (effort, layout.effort)):
+                    if columns and span.stop - span.start == 8 * len(layout.names):
+                        numbers = block[:, span].copy().view(f"{layout.order}f8")
                         out[np.ix_(rows[alike], list(columns))] = numbers[:, list(columns.values())]
+                        ours[rows[alike]] |= out is position
                 rows, raw = rows[~alike], raw[~alike]
         received = np.array(self._received, np.int64)
         efforts = None if np.isnan(effort).all() else effort[ours]
