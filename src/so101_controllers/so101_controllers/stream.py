@@ -26,6 +26,7 @@ from so101_description import JOINTS, Array, So101Error
 HISTORY = 0.25  # s of the past that stay as they were
 CHUNK_STEP = 0.21  # s; points this close together are samples of a motion, and sparser ones are waypoints
 POINT_WINDOW = (-0.5, 0.101)  # s from the present; a lone point before this is stale, and after it a waypoint
+_FAR = 0.25  # rad
 _DROPOUT_BRAKING = 25.0  # rad/s²: hard, since every further millimetre is one that nobody asked for
 
 Status = Literal["holding", "following", "starved"]
@@ -192,10 +193,14 @@ class ReferenceStream:
         # A small correction replaces the prediction outright: blending it in would only add lag and acceleration.
         track = last.track.updated(time, point)
         curve, offset = track.prediction(), last.offset
-        if track.jumped or now > last.runs_out:
-            gap = offset.state(now)
-            gap[0] = last.as_of(now).state(now)[0] - curve.state(now)[0]
-            offset = close_gap(now, gap, limits)
+        if track.jumped or now > last.runs_out or offset.end > now + _FAR / CLOSING_SPEED.max():
+            present, gap = last.as_of(now).state(now), offset.state(now)
+            # A joint that is far from the points heads for them, rather than copying their motion from where it is.
+            far = np.abs(present[0] - point) > _FAR + np.abs(track.state[1]) * (now - time)
+            curve.terms[:, :, far] = Curve.still(point[far]).terms
+            gap[0], gap[1:, far] = present[0] - curve.state(now)[0], present[1:, far]
+            if track.jumped or now > last.runs_out or far.any():
+                offset = close_gap(now, gap, limits)
         if offset.end > now - HISTORY:
             curve += offset
         self._install(_Prediction(joints, now, curve, now + track.patience, track=track, offset=offset))

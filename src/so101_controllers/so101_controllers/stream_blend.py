@@ -10,6 +10,8 @@ CLOSING_SPEED = np.array([APPROACH_SPEED] * 5 + [2.0])  # rad/s that closing a g
 CLOSING_ACCELERATION = 8.0  # rad/s² that it may add
 BRAKING = 12.0  # rad/s², at the peak
 SHORTEST_BRAKING = 0.08  # s
+_MEETING_SPEED = 0.8  # rad/s; joining anything faster from rest would fall far behind it
+_STRAY = 0.06  # rad outside both the old reference and the new one
 _RAMP = 0.15  # s, at least, to reach or leave the closing speed
 
 _DURATIONS = np.array([0.25, 0.3, 0.36, 0.43, 0.52, 0.62])  # s; what a single quintic may take
@@ -82,6 +84,38 @@ def close_gap(start: float, gap: Array, speed_limits: Array) -> Curve:
     )
 
 
-def blend(old: Curve, new: Curve, start: float, speed_limits: Array) -> Curve:
-    """The old curve until `start`, then a smooth way onto the new one."""
+def _blend(old: Curve, new: Curve, start: float, speed_limits: Array) -> Curve:
     return old.then(start, new + close_gap(start, old.state(start) - new.state(start), speed_limits))
+
+
+def _intercept(old: Curve, new: Curve, start: float, speed_limits: Array) -> Curve:
+    """Go straight to the first place where the new curve can be met, and join it there."""
+    present, times = old.state(start), np.linspace(start, max(new.end, start), 200)
+    places, speeds = new.terms_at(times)[:, :2].swapaxes(0, 1)
+    needed = np.abs(places - present[0]) / speed_limits + 2 * braking_time(present[1], CLOSING_ACCELERATION) + _RAMP
+    in_reach = (needed <= times[:, None] - start) & (np.abs(speeds) <= _MEETING_SPEED)
+    met = min(np.flatnonzero(in_reach.all(axis=1)), default=-1)
+    return _blend(_blend(old, Curve.still(places[met], start), start, speed_limits), new, times[met], speed_limits)
+
+
+def enter(old: Curve, new: Curve, start: float, speed_limits: Array, depth: int = 3) -> Curve:
+    """The old curve until `start`, then a way onto the new one that is continuous in `depth` derivatives.
+
+    A joint moves in step with the new curve while its gap closes, unless that would take it where neither leads.
+    """
+    present = old.state(start)
+    gap = present - new.state(start)
+    gap[depth:] = 0.0
+    if np.abs(gap).max() < 1e-9:
+        return old.then(start, new)
+    offset = close_gap(start, gap, speed_limits)
+    joined = old.then(start, new + offset)
+    times = np.linspace(start, offset.end, 50)
+    stop = present[0] + _ramp_distance(present, 0.0, braking_time(present[1], CLOSING_ACCELERATION))
+    bounds, path = np.vstack([present[0], stop, new.sample(times)]), joined.sample(times)
+    strays = np.abs(path - path.clip(bounds.min(axis=0), bounds.max(axis=0))).max(axis=0) > _STRAY
+    if not strays.any():
+        return joined
+    wide, near = np.flatnonzero(strays), np.flatnonzero(~strays)
+    direct = _intercept(old.joints(wide), new.joints(wide), start, speed_limits[wide])
+    return Curve.stacked([direct, joined.joints(near)]).joints(np.concatenate([wide, near]).argsort())

@@ -7,14 +7,17 @@ from scipy.interpolate import CubicSpline, PchipInterpolator
 from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d, minimum_filter1d
 
-from so101_controllers.stream_blend import at_rest, blend, braking_time, close_gap
+from so101_controllers.stream_blend import at_rest, braking_time, close_gap, enter
 from so101_controllers.stream_curve import Curve
 from so101_controllers.stream_message import MAX_POINTS
 from so101_description import Array
 
 CUTOFF_HZ = 4.0  # the smoother's gain is 1 / (1 + (f / cutoff)^6), with no lag
 MAX_ACCELERATION = 25.0  # rad/s²; a joint whose chunk asks for more is smoothed further
+FASTEST = 5.0  # rad/s, the servo's own top speed
 _FINEST_STEP = 0.01  # s
+_RUN_UP = 0.25  # s
+_CARRIES_ON = np.array([[0.1], [1.0]])  # rad and rad/s between the present motion and a run-up
 _THIRD_DIFFERENCE = (1.0, -3.0, 3.0, -1.0)
 
 
@@ -60,6 +63,13 @@ def _smoothed(positions: Array, step: float) -> Array:
         rings[:], width = False, 1.4 * width
 
 
+def _slowed(positions: Array, reach: float) -> Array:
+    """Points that are at most `reach` apart: those that come before a faster stretch give way."""
+    cone = reach * np.arange(len(positions))[:, None]
+    capped = np.minimum.accumulate(positions[::-1] - cone) + cone
+    return (np.maximum.accumulate(capped + cone) - cone)[::-1].copy()
+
+
 def _landed(curve: Curve, last: Array) -> Curve:
     """Brake on the way to the last point, arriving a little late, so that no joint goes beyond where it was sent."""
     end = curve.end
@@ -79,17 +89,25 @@ def _landed(curve: Curve, last: Array) -> Curve:
 def chunk_curve(old: Curve, now: float, times: Array, positions: Array, speed_limits: Array) -> Curve:
     """The reference from `now` on, given a chunk that ends after `now`."""
     times, even = _evenly_spaced(times, positions)
-    smooth = _smoothed(even.copy(), times[1] - times[0])
+    step = times[1] - times[0]
+    smooth = _smoothed(even.copy(), step)
+    if np.abs(np.diff(smooth, axis=0)).max() > FASTEST * step:
+        smooth = _smoothed(_slowed(smooth, FASTEST * step), step)
     terms = np.zeros((len(times), 6, smooth.shape[1]))
     terms[:-1, :4] = CubicSpline(times, smooth).c[::-1].swapaxes(0, 1)
     terms[-1, 0] = smooth[-1]
-    curve = Curve(times, terms)
+    curve = _landed(Curve(times, terms), positions[-1])
+    if times[0] <= now:
+        return enter(old, curve, now, speed_limits)
 
-    # A straight run-up stands before the first point, so that a chunk that comes early is met where it starts.
-    first, lead = curve.state(times[0]), max(times[0] - now, 0.0) + 1.0
-    run_up = np.array([first[:1] - lead * first[1], first[:1]])
-    curve = Curve.through(np.array([times[0] - lead, times[0]]), run_up).then(times[0], curve)
-    start = now
-    if times[0] > now + 0.25:
-        start = max(now, times[0] - close_gap(0.0, old.state(times[0]) - first, speed_limits).end)
-    return blend(old, _landed(curve, positions[-1]), start, speed_limits)
+    # It came early. If it carries on the present motion, join it on a straight run-up, before that motion brakes.
+    first, start = curve.state(times[0]), max(now, times[0] - _RUN_UP)
+    run_up = first[:2] - [(times[0] - start) * first[1], 0 * first[1]]
+    if (np.abs(old.state(start)[:2] - run_up) <= _CARRIES_ON).all():
+        line = Curve.through(np.array([start - 1.0, times[0]]), np.array([run_up[:1] - first[1], first[:1]]))
+        return enter(old, line.then(times[0], curve), start, speed_limits)
+    if times[0] - now > _RUN_UP:
+        needed = close_gap(0.0, at_rest(old.state(times[0])[0] - first[0]), speed_limits).end
+        start = max(now, times[0] - needed)
+        old = enter(old, Curve.still(first[0], start), start, speed_limits)
+    return enter(old, curve, times[0], speed_limits)

@@ -99,7 +99,7 @@ def checked_message(
     joints, times = joint_indices(names), checked_times(now, times)
     states = [_values("positions", positions, len(times), joints)]
     for depth, (kind, rows) in enumerate((("velocities", velocities), ("accelerations", accelerations)), start=1):
-        if rows is not None and any(np.size(row) for row in rows):
+        if rows is not None and any(np.isscalar(row) or len(row) for row in rows):
             values = _values(kind, rows, len(times), joints)
             if len(states) == depth:  # accelerations mean nothing without velocities
                 states.append(values)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from so101_controllers.stream_blend import close_gap
+from so101_controllers.stream_blend import enter
 from so101_controllers.stream_curve import Curve
 from so101_description import Array
 
@@ -26,12 +26,6 @@ def plan_curve(old: Curve, start: float, times: Array, states: Array, speed_limi
         lead_in = present[None, : states.shape[1]]
         return old.then(start, Curve.through(np.append(start, times), np.concatenate([lead_in, states])))
     # The plan is under way already. Where joint_trajectory_controller would jump onto it, close the gap gently.
-    plan = Curve.through(times, states)
-    gap = present - plan.state(max(start, times[0]))
-    gap[states.shape[1] : 3] = 0.0
-    gap[2] = 0.0
-    if len(times) == 1:
-        gap[1:] = present[1:]
-    if np.abs(gap).max() < 1e-9:
-        return old.then(start, plan)
-    return old.then(start, plan + close_gap(start, gap, speed_limits))
+    # A linear plan has corners anyway, so it keeps its first one too.
+    depth = 3 if len(times) == 1 else min(states.shape[1], 2)
+    return enter(old, Curve.through(np.append(min(times[0], start), times[1:]), states), start, speed_limits, depth)

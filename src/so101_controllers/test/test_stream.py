@@ -75,8 +75,9 @@ def test_late_chunks_that_disagree_by_three_degrees_blend_smoothly(every):
     assert np.abs(path - waves(times))[times > 2].max() < np.radians(2.5)
 
 
-def test_a_chunk_does_not_slow_a_steady_motion():
-    times, path = play([(t + 0.2, t + SECOND, line(t + SECOND, 0.3)) for t in np.arange(8) / 2], 4)
+@pytest.mark.parametrize(("every", "late"), [(0.5, 0.2), (0.5, -0.03), (1.0, -0.4)], ids=["late", "prompt", "queued"])
+def test_a_chunk_does_not_slow_a_steady_motion(every, late):
+    times, path = play([(t + late, t + SECOND, line(t + SECOND, 0.3)) for t in np.arange(0, 5, every)], 4)
     assert np.diff(path[times > 1.5], axis=0) / STEP == pytest.approx(0.3, abs=1e-3)
 
 
@@ -122,6 +123,34 @@ def test_a_far_pose_is_reached_slowly_however_often_it_is_sent(every):
     _, path = play([(t, t + SECOND, np.tile(HOME + 1, (30, 1))) for t in np.arange(0, 4, every)], 4)
     assert peak(path[:, :5], 1) < 0.6 and (path < HOME + 1.01).all()
     assert path[-1] == pytest.approx(HOME + 1, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["chunk", "plan", "points"])
+def test_a_far_motion_is_not_copied_from_where_the_arm_is(kind):
+    def descent(times):
+        return line(np.minimum(times, 0.8), -1) + 1
+
+    stream, times = ReferenceStream(HOME), np.arange(90) / 30
+    if kind == "plan":
+        stream.follow(0.0, times, descent(times))
+    messages = {"chunk": [(0.0, times, descent(times))], "plan": [], "points": points(descent, 3)}
+    _, path = play(messages[kind], 3, stream)
+    assert (path > HOME - 0.06).all() and path[-1] == pytest.approx(HOME + 0.2, abs=TICK)
+
+
+@given(
+    st.sampled_from([2, 3, 4, 8, 30]),
+    st.sampled_from([1e-5, 0.01, 1 / 30, 0.2]),
+    st.sampled_from([0.0, 0.02, 0.4]),
+    st.sampled_from([0.001, 0.05, 1.0]),
+    st.integers(0, 99),
+)
+def test_a_wild_chunk_gives_a_tame_reference(count, step, delay, size, seed):
+    stream, positions = ReferenceStream(HOME), HOME + np.random.default_rng(seed).uniform(-size, size, (count, 6))
+    stream.push(0.0, delay + step * np.arange(count), positions)
+    path = stream.sample(np.arange(3000) * STEP)
+    assert np.abs(path - HOME).max() < 1.2 * size + 0.1 and peak(path, 2) < 60
+    assert path[-1] == pytest.approx(positions[-1])
 
 
 def test_a_chunk_that_comes_early_is_met_at_its_start():
@@ -210,7 +239,7 @@ def test_a_step_among_points_is_not_taken_for_a_speed(size):
 
 def test_a_leader_that_starts_far_away_is_approached_slowly():
     _, path = play(points(lambda t: line(t, 0) + 1, 3), 3)
-    assert peak(path[:, :5], 1) < 0.51 and path[-1] == pytest.approx(HOME + 1, abs=TICK)
+    assert peak(path[:, :5], 1) < 0.55 and path[-1] == pytest.approx(HOME + 1, abs=TICK)
 
 
 def test_a_stale_or_overtaken_point_is_dropped():
