@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from so101_description import JOINTS, MAX_SPEED, TICK, ArmInfo, Array, ServoSettings, So101Error
+from so101_description import GRIPPER, JOINTS, MAX_SPEED, TICK, ArmInfo, Array, ServoSettings, So101Error
 from so101_driver import registers as reg
 from so101_driver import torque
 from so101_driver.bus import IDS, Bus
@@ -82,12 +82,12 @@ class Connection:
         self._lead_ticks = (in_force.max_lead / TICK).astype(np.int64)
 
     def survey(self) -> tuple[Array, bool]:
-        """Check the arm again. Returns the goal that it holds (else its position), and whether it is at rest."""
+        """Check the arm again. Returns the goal that it holds (else its position), and whether it is limp."""
         self._prepare()
         seen = self._seen
         leads = torque.found_leads(seen, self.info.settings)
-        bears_load = (seen[reg.TORQUE_ENABLE] == 1) & (np.abs(seen[reg.LOAD]) > 40)
-        return self.calibration.to_radians(self.sampler.ticks + leads), not bears_load[:-1].any()
+        is_limp = not (seen[reg.TORQUE_ENABLE] == 1)[:GRIPPER].any()
+        return self.calibration.to_radians(self.sampler.ticks + leads), is_limp
 
     def engage(self, goal: Array) -> None:
         """Switch torque on, straight after `survey`."""

@@ -16,7 +16,7 @@ from so101_driver.faults import Fault
 from so101_driver.guard import Guard
 from so101_driver.interrupts import uninterrupted
 from so101_driver.pacing import Pacer
-from so101_driver.parking import Parking
+from so101_driver.parking import Parking, is_folded
 from so101_driver.sampling import Reading
 from so101_driver.wire import SerialWire, Wire
 
@@ -118,12 +118,13 @@ class Driver:
             if self.state in ("holding", "following"):
                 return
             self._brake()
-            goal, at_rest = self._arm.survey()
+            goal, is_limp = self._arm.survey()
             guard = Guard(self.info, self.rate_hz)
             guard.reset(self.q, goal)
             self._arm.engage(guard.hold())
-            if self._rest is None or (self.state == "released" and at_rest):
-                self._rest, self._can_release = self.q, at_rest or self.wire.simulated
+            if self._rest is None:
+                self._rest = self.q
+                self._can_release = is_limp or is_folded(self.q, self.info) or self.wire.simulated
             self._guard, self.state, self.fault = guard, "holding", None
             self._reading = self._arm.sampler.nothing().reading
             self._pacer.restart()

@@ -12,7 +12,7 @@ SUSTAINED_LEAD = 0.22
 STALL_LEAD = 0.21
 GRIP_LEAD = 0.07  # 20 % duty: under the 25 % at which LeRobot sets the gripper's overload trip
 STIFFNESS = 20.0  # N·m/rad at P=16; the stiff end of the range, so that gravity is never over-compensated
-COASTING_TIME = 0.02  # s: a hold aims this far ahead of a moving joint, so as not to pull it back
+COASTING_TIME = 0.01  # s: a hold aims this far ahead of a moving joint, so as not to pull it back
 
 
 def _gravity(q: Array) -> Array:

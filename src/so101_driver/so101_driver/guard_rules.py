@@ -9,15 +9,15 @@ from so101_description.compiling import compiled, inlined
 
 LAG = 0.075  # s: lead for each rad/s of a free joint, at P=16
 JUMP_TIME = 0.09  # s: at the speed cap, the distance by which the lead may grow at once
-ALLOWANCE_GAIN = 0.5  # rad of allowed lead, for each rad that the joint falls behind a point moving at the speed cap
-BRAKE_FROM = 0.75  # share of the speed cap above which the lead is trimmed
-BRAKE_GAIN = 0.05  # rad of lead for each rad/s above that, at P=16
+ALLOWANCE_GROWTH, ALLOWANCE_FALL = 0.3, 1.5  # rad of lead for each rad lost or gained on a point at the speed cap
+BRAKE_FROM = 0.77  # share of the speed cap above which the lead is trimmed
+BRAKE_GAIN = 0.07  # rad of lead for each rad/s above that, at P=16
 SPEED_SMOOTHING = 0.01  # s
 LOAD_SMOOTHING = 0.12  # s
 SURGE_TIME = 2.0  # s at the full lead before only the sustained lead is allowed
 PROGRESS = 0.012  # rad: a joint that gains this much is not stalled
 BLOCK_TIME = 0.32  # s
-GRIP_TIME = 0.15  # s
+GRIP_TIME = 0.2  # s
 GRIP_SLIP = 0.06  # rad: a gripper that closes this much further has lost its object
 
 JOINT_STATE = np.dtype(
@@ -68,10 +68,21 @@ def _speed_cap(joint: np.record) -> float:
 
 
 @inlined
+def _allowance(joint: np.record, allowed: float, speed: float, dt: float) -> float:
+    """The lead allowed in one direction: it grows slowly while the joint is under the cap, and falls fast above."""
+    margin = _speed_cap(joint) - speed
+    gain = (ALLOWANCE_GROWTH if margin > 0 else ALLOWANCE_FALL) * min(joint.softness, 1.0)
+    return _clip(allowed + gain * margin * dt, -joint.max_lead, joint.max_lead)
+
+
+@inlined
 def _time_stall(joint: np.record, lead: float, dt: float, is_gripper: bool) -> None:
     """Count the time spent pushing without progress. A brief let-up does not restart the count."""
     gripping = is_gripper and joint.stall_time >= GRIP_TIME
-    if (joint.position - joint.stall_position) * joint.stall_sign > (GRIP_SLIP if gripping else PROGRESS):
+    gained = (joint.position - joint.stall_position) * joint.stall_sign
+    if gained < 0 and not gripping:
+        joint.stall_position = joint.position  # it is still turning round, or being pushed back
+    if gained > (GRIP_SLIP if gripping else PROGRESS):
         joint.stall_time = 0.0
     elif gripping:
         return
@@ -100,9 +111,8 @@ def observe(joints: np.ndarray, t: float, q: Array, longest_step: float) -> int:
         load_lead = joint.written - joint.position - speed * LAG * joint.softness
         joint.load_lead += (load_lead - joint.load_lead) * dt / (dt + LOAD_SMOOTHING)
 
-        cap, gain = _speed_cap(joint), ALLOWANCE_GAIN * min(joint.softness, 1.0) * dt
-        joint.allowed_up = _clip(joint.allowed_up + gain * (cap - speed), -joint.max_lead, joint.max_lead)
-        joint.allowed_down = _clip(joint.allowed_down + gain * (cap + speed), -joint.max_lead, joint.max_lead)
+        joint.allowed_up = _allowance(joint, joint.allowed_up, joint.speed, dt)
+        joint.allowed_down = _allowance(joint, joint.allowed_down, -joint.speed, dt)
         excess = (abs(lead) - joint.sustained_lead) / max(joint.max_lead - joint.sustained_lead, 1e-3)
         joint.surge = _clip(joint.surge - excess * dt / SURGE_TIME, 0.0, 1.0)
 

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from so101_description import APPROACH_SPEED, GRIPPER, Array, So101Error
+from so101_description import APPROACH_SPEED, GRIPPER, ArmInfo, Array, So101Error
 from so101_description.geometry import clearances
 
 ARRIVED = 0.12  # rad; a bare servo stops this short under load
@@ -12,6 +12,11 @@ _SETTLING = 0.5  # s
 _LIFT, _ELBOW, _WRIST = 1, 2, 3
 _RAISED = (-0.6, 0.3, 0.3)  # rad, for those three
 _TOLERANCE = 0.005  # m by which the way may be tighter than its ends
+
+
+def is_folded(q: Array, info: ArmInfo) -> bool:
+    """Whether the upper arm lies back and the forearm on it, so that there is nowhere to fall."""
+    return bool(q[_LIFT] < info.lower[_LIFT] + ARRIVED and q[_ELBOW] > info.upper[_ELBOW] - ARRIVED)
 
 
 def _is_clear(waypoints: list[Array]) -> bool:

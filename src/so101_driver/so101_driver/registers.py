@@ -2,6 +2,7 @@
 
 import enum
 from dataclasses import dataclass
+from functools import cached_property
 
 from so101_description import So101Error
 
@@ -18,7 +19,7 @@ class Register:
     size: int = 1
     sign_bit: int | None = None
 
-    @property
+    @cached_property
     def end(self) -> int:
         return self.address + self.size
 
@@ -31,7 +32,8 @@ class Register:
 
     def decode(self, table: bytes | bytearray, start: int = 0) -> int:
         """Its value in a piece of the table that begins at address `start`."""
-        raw = int.from_bytes(table[self.address - start : self.end - start], "little")
+        at = self.address - start
+        raw = table[at] if self.size == 1 else table[at] | table[at + 1] << 8
         if self.sign_bit and raw >> self.sign_bit & 1:
             return -(raw & (1 << self.sign_bit) - 1)
         return raw

@@ -9,6 +9,7 @@ from so101_driver.registers import Register
 
 Values = dict[int, int]  # by servo id
 GRIPPER_TORQUE_LIMIT = 500  # 0.1 %, as under LeRobot
+_DERIVATIVE_MEMORY = 0.06  # s
 # In the order of writing: the ramp's limit only counts once the acceleration is written after it.
 _BORROWED = (
     reg.P,
@@ -76,8 +77,13 @@ class BorrowedSettings:
         before, on = bus.get(reg.P), bus.get(reg.TORQUE_ENABLE)
         holding = [i for i in IDS if on[i] == 1 and gains[i] not in (0, before[i])]
         goals, positions = bus.get(reg.GOAL, holding), bus.get(reg.POSITION, holding)
+        dampings = bus.get(reg.D, holding)
+        bus.put(reg.D, dict.fromkeys(holding, 0))  # it would kick when the goal changes
         refused = bus.put(reg.P, gains)
         for i in set(holding) - set(refused):
             lead = goals[i] - positions[i]
             if abs(lead) * before[i] < 4000:  # else it was saturated, or its goal register is stale
                 bus.put(reg.GOAL, {i: positions[i] + round(lead * before[i] / gains[i])})
+        if holding:
+            bus.wire.sleep(_DERIVATIVE_MEMORY)
+            bus.put(reg.D, dampings)

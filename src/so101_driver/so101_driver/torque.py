@@ -51,8 +51,8 @@ def _require_same_turn(bus: Bus, goals: Ticks, ids: list[int]) -> None:
                 register.decode(reply.body, reg.POSITION.address) for register in (reg.POSITION, reg.LOAD)
             )
             expected = abs(position - goals[i - 1]) * gains[i] / 4
-            strikes[i] += abs(load) >= _FEEBLE and expected <= _FEEBLE / 3
-    if wound := [i for i in ids if strikes[i] >= 2]:
+            strikes[i] += abs(load) >= _FEEBLE and expected <= _FEEBLE / 2
+    if wound := [i for i in ids if strikes[i] >= 3]:
         raise So101Error(
             f"{joint_names(wound)} pulls away from its own position, as after being turned by hand past the "
             "encoder's seam. Switch the arm off and on."

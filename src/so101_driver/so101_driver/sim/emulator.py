@@ -178,6 +178,8 @@ class Emulator:
             handled = self._hand is not None and not servo[reg.TORQUE_ENABLE]
             if self._hand is not None and handled:
                 goals[index] = round(self._hand[index] / TICK) + CENTRE
+            elif not servo.driving:
+                goals[index] = self.arm.ticks[index]  # or a stale goal would still be in transit when torque comes
             if servo.changed:
                 servo.changed, loop = False, self._firmware[index]
                 loop["p"], loop["d"], loop["i"] = servo[reg.P], servo[reg.D], servo[reg.INTEGRAL]
