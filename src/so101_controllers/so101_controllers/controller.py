@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from so101_controllers.figures import Gains
 from so101_controllers.profile import Profile
 from so101_controllers.shaping import Shaper
 from so101_controllers.trajectory import Reference, Trajectory
@@ -41,9 +42,11 @@ class Controller(ABC):
     """
 
     preview = 0.06  # s of future targets that `choose` needs
+    default_gains = Gains(proportional=0.0, integral=0.0)  # of its feedback, if it has any
 
-    def __init__(self, profile: Profile, rate_hz: float, arm: ArmInfo) -> None:
-        self.profile, self.arm, self.period = profile, arm, 1 / rate_hz
+    def __init__(self, name: str, profile: Profile, rate_hz: float, arm: ArmInfo) -> None:
+        self.name, self.profile, self.arm, self.period = name, profile, arm, 1 / rate_hz
+        self.gains = profile.gains.get(name, self.default_gains)
         self._offsets = np.arange(-1, math.ceil(self.preview * rate_hz) + 3) * self.period
         self._lower, self._upper = np.array(arm.lower), np.array(arm.upper)
         self._max_lead = arm.settings.max_lead

@@ -11,6 +11,12 @@ from so101_description import RATE_RANGE_HZ, ArmInfo, So101Error
 CONTROLLERS = {
     "direct": "direct:Direct",
     "pi": "pi:Pi",
+    "classical": "classical:Classical",
+    "adapt": "adapt:Adapt",
+    "fitted": "fitted:Fitted",
+    "solve": "solve:Solve",
+    "mpc": "mpc:Mpc",
+    "mpca": "mpca:Mpca",
     "phys": "phys:Phys",
 }
 
@@ -37,6 +43,6 @@ def make_controller(
         raise So101Error(f"the rate must be {RATE_RANGE_HZ[0]:g} to {RATE_RANGE_HZ[1]:g} Hz, not {rate_hz:g}")
     profile = load_profile(profile or (arm.profile if arm else None))
     arm = arm or ArmInfo(settings=profile.settings)
-    controller = kind(profile, float(rate_hz), arm)
+    controller = kind(name, profile, float(rate_hz), arm)
     controller.warm_up()
     return controller

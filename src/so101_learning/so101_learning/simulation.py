@@ -104,6 +104,6 @@ def simulate(
         targets[row], wanted[row] = controller.target, controller.wanted
         arm.set_goals(written)
         arm.advance(period)
-    log = Log("simulated run", times, goals, readings, targets, loads, None, info)
+    log = Log("simulated run", times, goals, readings, targets, loads, controller.name, info)
     fault = None if guard.fault is None else str(guard.fault)
     return Run(log, angles, np.clip(wanted, info.lower, info.upper), tick_seconds, fault)

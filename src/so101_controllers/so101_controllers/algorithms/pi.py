@@ -16,8 +16,7 @@ class Pi(Controller):
 
     def start(self, q: Array) -> None:
         self._weights = look_ahead_weights(self.profile, self.arm, len(self._offsets), self.period)
-        gains = self.profile.gains.get("pi", self.default_gains)
-        self._feedback = Feedback(gains, np.minimum(softness(self.profile, self.arm), 1.0))
+        self._feedback = Feedback(self.gains, np.minimum(softness(self.profile, self.arm), 1.0))
 
     def choose(self, tick: Tick) -> Array:
         return (self._weights * tick.targets[:, :5]).sum(axis=0) + self._feedback(tick)

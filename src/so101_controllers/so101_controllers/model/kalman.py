@@ -164,6 +164,9 @@ def predict(
 
     _carry(covariance, slopes)
     _carry(covariance, slopes)
+    for row in range(SIZE):  # rounding errors would otherwise grow, where the model is unstable
+        for column in range(row):
+            covariance[row, column] = covariance[column, row]
     for j in range(5):
         for row in range(MOVING):
             for column in range(MOVING):

@@ -59,7 +59,7 @@ def servo_model(servos: tuple[ServoModel, ...], settings: ServoSettings, voltage
 
 @compiled
 def link_loads(model: Model, q: Array, speed: Array, acceleration: Array, out: Array) -> None:
-    """Fill `out` (4, 6), in the rows of `link_terms`, with the kernel's `inertia` and `load`, and those of 1 kg more."""
+    """Fill `out` (4, 6), in the rows of `link_terms`, with the kernel's inertia and load, and those of 1 kg more."""
     moving = 1.0 if model.coupled else 0.0
     motion = np.empty((3, 6))
     for j in range(6):

@@ -113,7 +113,9 @@ def _search_joint(
 ) -> None:
     ticks, period, block = len(best), horizon.period, horizon.blocks[j]
     trials, errors = np.empty((ticks, LANES)), np.empty((2 * ticks * (horizon.path.shape[2] - TARGETS), LANES))
-    slack = max(1 - abs(block[kernel.LOAD]) / _FULL_LOAD, 0.0) * min(block[kernel.INERTIA] / 0.002, 1.0)
+    slack = max(1 - abs(block[kernel.LOAD]) / _FULL_LOAD, 0.0) * (
+        min(block[kernel.INERTIA] / 0.002, 1.0) if block[kernel.PLAY] else 1.0
+    )
     change = (search.change + slack * (search.slack_change - search.change)) * min(0.01 / period, 1.0)
 
     for tick in range(ticks):

@@ -84,4 +84,4 @@ def load_links(block: Array, loads: Array, j: int, points: Array) -> None:
 @inlined
 def follow_acceleration(acceleration: float, speed_change: float, elapsed: float) -> float:
     """Smoothed over 30 ms: each joint feels the others a step late, and unsmoothed they would ring together."""
-    return acceleration + (speed_change / elapsed - acceleration) * min(elapsed / 0.03, 0.7)
+    return acceleration + (kernel.clip(speed_change / elapsed, 100.0) - acceleration) * min(elapsed / 0.03, 0.7)
