@@ -129,6 +129,11 @@ class Driver:
             self._reading = self._arm.sampler.nothing().reading
             self._pacer.restart()
 
+    @property
+    def time_to_tick(self) -> float:
+        """How long `wait` would sleep, s."""
+        return self._pacer.time_to_tick
+
     def wait(self) -> None:
         """Sleep until the next tick, for a caller that has no timer of its own."""
         self._pacer.wait()

@@ -28,6 +28,10 @@ class Pacer:
         elif self._due > now:
             self._wire.sleep(self._due - now)
 
+    @property
+    def time_to_tick(self) -> float:
+        return max(self._due + self._period - self._wire.now(), 0.0)
+
     def count(self, now: float) -> None:
         """Note a tick."""
         self.overruns += now - self.last_tick > 1.5 * self._period and bool(self._recent)

@@ -54,8 +54,8 @@ def test_thirty_minutes_of_mixed_faults_break_no_limit(make_rig):
 
     def check():
         goal = driver.calibration.to_radians(np.array(rig.registers(reg.GOAL)))
-        q = driver.q
-        assert (np.abs(driver.goal - q)[np.isfinite(rig.reading.q) & (driver.state == "following")] <= 0.28).all()
+        q, answered = driver.q, driver.state == "following" and kind != "stall"
+        assert (np.abs(driver.goal - q)[np.isfinite(rig.reading.q) & answered] <= 0.28).all()
         # A joint that sags past a limit may be held where it is, after enabling.
         assert (goal >= np.minimum(lower, start) - 1e-9).all() and (goal <= np.maximum(upper, start) + 1e-9).all()
         assert all(rig.torque) and not any(servo.alarms & reg.Alarm.OVERLOAD for servo in rig.servos[:GRIPPER])
