@@ -192,18 +192,18 @@ class ReferenceStream:
             return True
         # A small correction replaces the prediction outright: blending it in would only add lag and acceleration.
         track = last.track.updated(time, point)
-        curve, offset = track.prediction(), last.offset
+        curve, offset = track.prediction(now), last.offset
         if track.jumped or now > last.runs_out or offset.end > now + _FAR / CLOSING_SPEED.max():
             present, gap = last.as_of(now).state(now), offset.state(now)
             # A joint that is far from the points heads for them, rather than copying their motion from where it is.
-            far = np.abs(present[0] - point) > _FAR + np.abs(track.state[1]) * (now - time)
+            far = np.abs(present[0] - point) > _FAR + np.abs(track.state[1] * (now - time))
             curve.terms[:, :, far] = Curve.still(point[far]).terms
             gap[0], gap[1:, far] = present[0] - curve.state(now)[0], present[1:, far]
             if track.jumped or now > last.runs_out or far.any():
                 offset = close_gap(now, gap, limits)
         if offset.end > now - HISTORY:
             curve += offset
-        self._install(_Prediction(joints, now, curve, now + track.patience, track=track, offset=offset))
+        self._install(_Prediction(joints, now, curve, max(now, time) + track.patience, track=track, offset=offset))
         return True
 
     def _follow(self, now: float, message: Message, stamp: float | None) -> Motion:

@@ -17,6 +17,7 @@ BRISK = 10.0  # rad/s²; a quicker start is predicted only once a second point b
 JERK_DENSITY = 10.0  # rad²/s⁵
 NOISE = 0.5 * TICK  # rad
 HORIZON = 0.15  # s over which the predicted acceleration fades; the speed then fades over as long again
+CAUTION = 0.01  # s²/rad: trailing by this times speed² leaves room to brake, and costs slow work nothing
 CALM = 0.1  # s over which a joint that only flickers is averaged
 STIRRING = (2 * TICK, 4 * TICK)  # rad from that average, between which prediction fades in
 
@@ -94,12 +95,13 @@ class Track:
             time, point, state, covariance, pace, average, stir, changed, beat, bool(jumped.any()), period, jitter
         )
 
-    def prediction(self) -> Curve:
-        """The likely motion, from a little before the latest point; it comes to rest within two horizons."""
+    def prediction(self, now: float) -> Curve:
+        """The likely motion, from a little before `now`; it comes to rest within two horizons."""
         trust = np.interp(self.stir, STIRRING, (0.0, 1.0))
         position, speed, acceleration = trust * self.state
-        position += (1 - trust) * self.average
-        before, none = 0.05, 0 * speed
+        position += (1 - trust) * self.average - CAUTION * speed * np.abs(speed)
+        speed *= np.maximum(1 - 2 * CAUTION * acceleration * np.sign(speed), 0.0)
+        before, none = max(self.time - now, 0.0) + 0.05, 0 * speed
         later_speed = speed + acceleration * HORIZON / 2
         later = position + speed * HORIZON + acceleration * HORIZON**2 / 3
         states = [

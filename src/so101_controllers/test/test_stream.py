@@ -182,6 +182,12 @@ def test_single_points_are_predicted(rate):
     assert rms(errors[2 * rate :]) < 0.005  # holding the last point gives 0.022
 
 
+@pytest.mark.parametrize("ahead", [-0.04, 0.1])
+def test_single_points_are_placed_at_their_stamps(ahead):
+    times, path = play([(now - ahead, *point) for now, *point in points(waves, 4)], 3.5)
+    assert rms((path - waves(times))[times > 1.5]) < 0.006
+
+
 def test_single_points_with_jitter_and_bursts_are_predicted():
     made = np.arange(300) / 50
     arrived = np.maximum.accumulate(made + np.random.default_rng(0).exponential(0.004, len(made)))

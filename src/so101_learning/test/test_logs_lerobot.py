@@ -12,8 +12,8 @@ from so101_learning.logs import read_logs, read_motion
 
 FRAMES, EPISODES = 150, 3
 SPANS = np.array([2662, 2504, 2202, 2367, 3400, 1424])  # ticks; each arm's calibration has its own
-SWING = 0.3 * np.sin(np.outer(np.arange(FRAMES * EPISODES) / 30, np.linspace(0.7, 2, 6)))
-STATE, ACTION = np.round((0.5 + SWING) * SPANS), (0.5 + 1.1 * SWING) * SPANS  # ticks above the range's lower end
+SWING = 0.3 * np.sin(np.outer(np.arange(FRAMES * EPISODES + 3) / 30, np.linspace(0.7, 2, 6)))
+STATE, ACTION = np.round((0.5 + SWING[:-3]) * SPANS), (0.5 + SWING[3:]) * SPANS  # ticks above the range's lower end
 NAMES = [f"{joint}.pos" for joint in JOINTS]
 
 
@@ -24,8 +24,10 @@ def in_units(ticks, units):
     return np.column_stack([arm[:, :5], 100 * ticks[:, 5] / SPANS[5]])
 
 
-def write_dataset(root, units="degrees", version="v3.0", names=NAMES, change=lambda values: values, **info):
-    features = {"action": change(in_units(ACTION, units)), "observation.state": change(in_units(STATE, units))}
+def write_dataset(
+    root, units="degrees", version="v3.0", names=NAMES, change=lambda values: values, action=ACTION, **info
+):
+    features = {"action": change(in_units(action, units)), "observation.state": change(in_units(STATE, units))}
     kind = pa.list_(pa.float32(), features["action"].shape[1] if version == "v3.0" else -1)
     table = pa.table(
         {name: pa.array(values.tolist(), kind) for name, values in features.items()}
@@ -84,8 +86,15 @@ def test_units_that_do_not_show_are_asked_for_and_never_guessed(tmp_path, blur):
     )
 
 
+def test_a_data_set_recorded_through_a_controller_is_pointed_out(tmp_path, caplog):
+    read_logs(write_dataset(tmp_path / "bare"))
+    assert not caplog.text
+    read_logs(write_dataset(tmp_path / "controlled", action=(0.5 + SWING[1:-2]) * SPANS))
+    assert "do not fit on it" in caplog.text
+
+
 def test_an_episode_is_a_motion(tmp_path):
-    write_dataset(tmp_path, version="v2.1", robot_type="so101_precision")
+    write_dataset(tmp_path, version="v2.1")
     expected = in_units(ACTION, "radians")[FRAMES : 2 * FRAMES]
     for path in (f"{tmp_path}#1", tmp_path / "data/chunk-000/episode_000001.parquet"):
         assert read_motion(path).positions == pytest.approx(expected, abs=1e-3)
@@ -98,7 +107,6 @@ BAD = {
     "has 6 columns": {"names": NAMES[:5]},
     "lists no feature action": {"features": {}},
     "before June 2025": {"names": [f"main_{joint}" for joint in JOINTS], "change": lambda values: values + 90},
-    "through our controller": {"robot_type": "so101_precision"},
     "never moves": {"change": lambda values: 0 * values + 101},
 }
 

@@ -81,6 +81,17 @@ def test_topics_that_arrive_apart_are_joined_and_a_switch_of_controller_is_kept(
     assert (log.controller, log.arm) == ("pi+phys", ARM)
 
 
+@FORMATS
+def test_rows_with_the_torque_off_are_left_out_and_a_lost_goal_is_not(tmp_path, name):
+    with Recorder(tmp_path / name, "phys", ARM) as taken:
+        for row in range(600):
+            taken.reading(row / 100, POSITION[row])
+            if 100 <= row < 400 and row != 200:
+                taken.goal(row / 100, GOAL[row])
+    (log,) = read_logs([tmp_path / name])
+    assert 300 <= len(log.time) <= 320 and log.goal[[0, 100]] == pytest.approx(GOAL[[100, 199]], abs=1e-5)
+
+
 def test_another_library_opens_the_bag_and_finds_nonzero_increasing_stamps(tmp_path):
     with AnyReader([record(tmp_path / "run")]) as reader:
         assert reader.duration / 1e9 == pytest.approx(TIME[-1])
@@ -122,7 +133,7 @@ def test_rosbag2_py_opens_the_bag(tmp_path):
 def test_ros2_bag_describes_and_converts_the_bag(tmp_path):
     bag = record(tmp_path / "run")
     info = subprocess.run(["ros2", "bag", "info", bag], capture_output=True, text=True, check=True).stdout
-    assert all(topic in info for topic in TOPICS) and str(3 * len(TIME) + 1) in info
+    assert all(topic in info for topic in TOPICS) and str(3 * len(TIME) + 2) in info
     (tmp_path / "out.yaml").write_text(
         f"output_bags: [{{uri: {tmp_path}/copy, storage_id: sqlite3, all_topics: true}}]"
     )
@@ -144,7 +155,7 @@ def test_a_long_bag_is_split(tmp_path, monkeypatch):
     assert len(list((tmp_path / "run").glob("*.mcap"))) == 12
     assert_is_the_run(tmp_path / "run")
     with AnyReader([tmp_path / "run"]) as reader:
-        assert sum(1 for _ in reader.messages()) == reader.message_count == 3 * len(TIME) + 1
+        assert sum(1 for _ in reader.messages()) == reader.message_count == 3 * len(TIME) + 2
 
 
 @FORMATS

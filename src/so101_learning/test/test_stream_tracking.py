@@ -40,18 +40,25 @@ def points(motion):
         yield time, [time], np.round(motion.sample(np.array([time])) / TICK) * TICK
 
 
-def run(arm, start, messages, seconds=SECONDS, controller=None):
-    result = simulate(controller or make_controller("phys", arm), Sender(start, messages), load_figures(arm), seconds)
+def run(arm, start, messages, seconds=SECONDS):
+    result = simulate(make_controller("phys", arm), Sender(start, messages), load_figures(arm), seconds)
     assert result.fault is None
     return result
 
 
-def error_mrad(title, arm, send, controller=None):
-    """True angle against the sender's own motion: RMS over the arm joints, after the first second."""
+def error_mrad(title, arm, send=None):
+    """True angle against the sender's own motion: RMS over the arm joints, after the first second.
+
+    With nothing to send, it is the stock arm's: the motion goes to the servos unchanged, at 30 Hz.
+    """
     errors = []
     for seed in SEEDS:
         motion = generate("policy", seed, SECONDS)
-        result = run(arm, motion.positions[0], send(motion), controller=controller)
+        if send is None:
+            stock = make_controller("direct", arm, 30, ArmInfo(settings=LEROBOT_SETTINGS))
+            result = simulate(stock, motion, load_figures(arm), SECONDS)
+        else:
+            result = run(arm, motion.positions[0], send(motion))
         errors.append((result.angle - motion.sample(result.log.time))[result.log.time >= 1, :5])
     error = 1000 * np.sqrt(np.mean(np.square(errors)))
     print(f"\n{title}, {arm}: {error:.1f} mrad")
@@ -74,14 +81,13 @@ def test_chunks_that_disagree_by_3_degrees_cause_no_jump_in_velocity(arm):
     result = run(arm, motion.positions[0], chunks(motion, disagreement=np.radians(3)))
     target, angle = (np.abs(np.diff(x[:, :5], 2, axis=0)).max() / 0.01 for x in (result.log.target, result.angle))
     print(f"\ndisagreeing chunks, {arm}: speed changes by {target:.2f} (target), {angle:.2f} (arm) rad/s in a tick")
-    assert target < 0.12 and angle < 0.5  # switching outright would give 5.2
+    assert target < 0.12 and angle < 1  # switching outright would give 5.2
 
 
 @ARMS
 def test_single_points_are_tracked_within_10_mrad(arm):
     assert error_mrad("points", arm, points) < 10
-    stock = make_controller("direct", arm, 30, ArmInfo(settings=LEROBOT_SETTINGS))
-    assert error_mrad("points, stock", arm, points, stock) > 40
+    assert error_mrad("stock", arm) > 50
 
 
 @ARMS

@@ -1,6 +1,5 @@
 """Logs from rosbag2 bags, ours or those of `ros2 bag record`: one for each arm's namespace."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +7,7 @@ import numpy as np
 from rosbags.serde import SerdeError
 
 from so101_description import JOINTS, ArmInfo, Array, So101Error
-from so101_learning.logs.bag_messages import GOALS, JOINT_STATE, READINGS, RUN, STRING, TARGETS, types
+from so101_learning.logs.bag_messages import ARM, CONTROLLER, GOALS, JOINT_STATE, READINGS, STRING, TARGETS, types
 from so101_learning.logs.bag_storage import raw_messages
 from so101_learning.logs.joint_states import JointStates, Series, Stamps, joint_index
 from so101_learning.logs.log import Log, NotALogError, checked_log, held
@@ -43,18 +42,20 @@ def _merged(time: Array, *tables: Array) -> tuple[Array, ...]:
     return unique, *merged
 
 
-def _description(name: str, texts: list[bytes]) -> tuple[str | None, ArmInfo | None]:
+def _description(name: str, prefix: str, texts: dict[str, list[bytes]]) -> tuple[str | None, ArmInfo | None]:
+    def decoded(topic: str) -> list[str]:
+        messages: list[Any] = [types().deserialize_cdr(data, STRING) for data in texts.get(prefix + topic, [])]
+        return [message.data for message in messages]
+
     try:
-        messages: list[Any] = [types().deserialize_cdr(text, STRING) for text in texts]
-        runs = [json.loads(message.data) for message in messages]
-        controllers = dict.fromkeys(run["controller"] for run in runs if run["controller"])
-        arm = next((run["arm"] for run in reversed(runs) if run["arm"]), None)
-        return "+".join(controllers) or None, arm and ArmInfo.model_validate(arm)
-    except (SerdeError, ValueError, KeyError, TypeError) as error:
-        raise So101Error(f"{name}: the description of the run, on {RUN}, is damaged") from error
+        arms = decoded(ARM)
+        arm = ArmInfo.model_validate_json(arms[-1]) if arms else None
+        return "+".join(dict.fromkeys(decoded(CONTROLLER))) or None, arm
+    except (SerdeError, ValueError) as error:
+        raise So101Error(f"{name}: a message on {prefix}{ARM} or {prefix}{CONTROLLER} is damaged") from error
 
 
-def _log(name: str, prefix: str, goal_topic: str, topics: dict[str, JointStates], texts: list[bytes]) -> Log:
+def _log(name: str, prefix: str, goal_topic: str, topics: dict[str, JointStates], texts: dict[str, list[bytes]]) -> Log:
     def series(topic: str) -> Series:
         gathered = topics.pop(prefix + topic)
         found = gathered.series()
@@ -83,11 +84,12 @@ def _log(name: str, prefix: str, goal_topic: str, topics: dict[str, JointStates]
         raise So101Error(f"{name}: {prefix}{goal_topic} and {prefix}{READINGS} do not overlap in time")
     in_force = sent.searchsorted(time + _SAME_STAMP, "right") - 1
     columns["goal"] = held(goals)[in_force]
-    columns["goal"][in_force < 0] = np.nan
+    controller, arm = _description(name, prefix, texts)
+    columns["goal"][(in_force < 0) if arm is None else (np.abs(time - sent[in_force]) > _SAME_STAMP)] = np.nan
     if prefix + TARGETS in topics:
         aimed, targets = commands(TARGETS)
         columns["target"] = np.column_stack([np.interp(time, aimed, joint) for joint in held(targets).T])
-    return checked_log(name, time, columns, lambda row: f"{time[row]:.3f} s", *_description(name, texts))
+    return checked_log(name, time, columns, lambda row: f"{time[row]:.3f} s", controller, arm)
 
 
 def read_bag(name: str, files: list[Path]) -> list[Log]:
@@ -95,7 +97,7 @@ def read_bag(name: str, files: list[Path]) -> list[Log]:
     seen: set[str] = set()
     topics: dict[str, JointStates] = {}
     texts: dict[str, list[bytes]] = {}
-    endings = {JOINT_STATE: (READINGS, TARGETS, *_GOAL_TOPICS), STRING: (RUN,)}
+    endings = {JOINT_STATE: (READINGS, TARGETS, *_GOAL_TOPICS), STRING: (CONTROLLER, ARM)}
 
     def wanted(topic: str, kind: str) -> bool:
         seen.add(topic)
@@ -105,7 +107,7 @@ def read_bag(name: str, files: list[Path]) -> list[Log]:
         for topic, received, data in raw_messages(file, wanted):
             if topic in topics:
                 topics[topic].add(received, data)
-            elif topic.endswith(RUN):
+            elif topic.endswith(endings[STRING]):
                 texts.setdefault(topic, []).append(data)
             else:
                 topics[topic] = JointStates(f"{name}: {topic}")
@@ -121,4 +123,4 @@ def read_bag(name: str, files: list[Path]) -> list[Log]:
             f"its topics are {', '.join(sorted(seen)) or 'none'}."
         )
     names = {prefix: name if len(arms) == 1 else f"{name}#{prefix.strip('/') or '/'}" for prefix in arms}
-    return [_log(names[prefix], prefix, goal, topics, texts.get(prefix + RUN, [])) for prefix, goal in arms.items()]
+    return [_log(names[prefix], prefix, goal, topics, texts) for prefix, goal in arms.items()]

@@ -12,7 +12,8 @@ STRING = "std_msgs/msg/String"
 READINGS = "joint_states"
 GOALS = "applied_goal"
 TARGETS = "arm_controller/reference"
-RUN = "so101/run"  # JSON: the controller's name and the ArmInfo, again whenever either changes
+CONTROLLER = "arm_controller/active"  # its name, again whenever it changes
+ARM = "driver/info"  # an ArmInfo as JSON, likewise
 
 
 @cache

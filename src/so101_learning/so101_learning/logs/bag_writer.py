@@ -10,10 +10,10 @@ import numpy as np
 from mcap.writer import CompressionType, Writer
 
 from so101_description import JOINTS, ArmInfo, Array
-from so101_learning.logs.bag_messages import GOALS, JOINT_STATE, READINGS, RUN, STRING, TARGETS, types
+from so101_learning.logs.bag_messages import ARM, CONTROLLER, GOALS, JOINT_STATE, READINGS, STRING, TARGETS, types
 
 FLUSHES_PER_FILE = 7200  # half an hour; a file's index stays in memory until it is closed
-_TOPICS = {READINGS: JOINT_STATE, GOALS: JOINT_STATE, TARGETS: JOINT_STATE, RUN: STRING}
+_TOPICS = {READINGS: JOINT_STATE, GOALS: JOINT_STATE, TARGETS: JOINT_STATE, CONTROLLER: STRING, ARM: STRING}
 _TOPIC_OF = {"position": READINGS, "goal": GOALS, "target": TARGETS}
 _WALL_CLOCK = 1e9  # s; earlier times are on a clock of the caller's own
 _NONE = np.empty(0)
@@ -26,12 +26,15 @@ class BagWriter:
         self._counts: Counter[str] = Counter()
         self._spans: list[list[int]] = []  # of each file: first stamp, last stamp (ns), messages
         self._epoch: int | None = None
-        self._run: str | None = None  # waits for a stamp
+        self._texts: dict[str, str] = {}  # by topic; they wait for a stamp
         self._flushes = 0
         self._open_file()
 
     def describe(self, controller: str | None, arm: ArmInfo | None) -> None:
-        self._run = json.dumps({"controller": controller, "arm": arm and arm.model_dump()})
+        if controller:
+            self._texts[CONTROLLER] = controller
+        if arm:
+            self._texts[ARM] = arm.model_dump_json()
 
     def add(self, kind: str, seconds: float, values: Array, speed: Array | None, load: Array | None) -> None:
         if self._epoch is None:
@@ -41,9 +44,9 @@ class BagWriter:
             self._close_file()
             self._open_file()
         known = types().types
-        if self._run is not None:
-            self._write(RUN, stamp, known[STRING](self._run))
-            self._run = None
+        while self._texts:
+            topic, text = self._texts.popitem()
+            self._write(topic, stamp, known[STRING](text))
         header = known["std_msgs/msg/Header"](known["builtin_interfaces/msg/Time"](*divmod(stamp, 10**9)), "")
         extras = (_NONE if extra is None else extra for extra in (speed, load))
         self._write(_TOPIC_OF[kind], stamp, known[JOINT_STATE](header, list(JOINTS), values, *extras))

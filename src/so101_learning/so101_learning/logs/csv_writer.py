@@ -10,6 +10,7 @@ from so101_learning.logs.csv_log import KINDS, header, row_format
 
 _COLUMNS = {kind: slice(1 + 6 * at, 7 + 6 * at) for at, kind in enumerate(KINDS)}
 _FORMAT = row_format(KINDS) + "\n"
+_LATEST = 5.0  # s
 _OPEN_ROWS = 500  # more than wait for their other parts in real time; a faster loop's rows are whole long before
 
 
@@ -57,7 +58,8 @@ class CsvWriter:
     def _write_until(self, latest: float) -> None:
         for seconds in sorted(time for time in self._open if time <= latest):
             row = self._open.pop(seconds)
-            if seconds < self._last + 1e-6:  # a part that came after its row had gone
+            # A part that came after its row had gone. A clock that was set back, though, is for the reader to report.
+            if -_LATEST < seconds - self._last < 1e-6:
                 continue
             if self._written_header is None:
                 self._written_header = self._header

@@ -15,6 +15,7 @@ from so101_learning.logs.lerobot_units import to_radians
 from so101_learning.logs.log import Log, checked_log
 
 _FEATURES = {"goal": "action", "position": "observation.state"}
+_LEAST_LAG = 0.025  # s; a bare servo shows about 0.08
 _LEGACY_PREFIX = "main_"  # names from before June 2025, when zero was the outstretched arm
 
 _logger = logging.getLogger(__name__)
@@ -80,16 +81,21 @@ def _read_files(root: Path, files: list[Path]) -> dict[str, Array]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def read_dataset(path: Path, as_motion: bool = False) -> list[Log]:
+def _lag(logs: list[Log]) -> float:
+    """How long the next frame's readings trail the actions, s, by least squares; NaN if nothing moves."""
+    sums = np.zeros(2)
+    for log in logs:
+        speed = np.gradient(log.position[:, :GRIPPER], log.time, axis=0)[1:]
+        sums += np.nansum(speed * (log.goal[:-1] - log.position[1:])[:, :GRIPPER]), np.nansum(speed**2)
+    return float(sums[0] / sums[1]) if sums[1] > 1 else np.nan
+
+
+def read_dataset(path: Path) -> list[Log]:
     """`path` is a data set's folder, or one of its Parquet files."""
     root = next((folder for folder in (path, *path.absolute().parents) if (folder / "meta/info.json").is_file()), None)
     if root is None:
         raise So101Error(f"{path} is not inside a LeRobot data set: no folder above it has meta/info.json")
     info = _read_info(root)
-    if "precision" in str(info.get("robot_type")) and not as_motion:
-        raise So101Error(
-            f"{root} was recorded through our controller, so its actions are not what the servos were sent"
-        )
     frames = _read_files(root, [path] if path.is_file() else sorted((root / "data").rglob("[!.]*.parquet")))
     arms = {
         kind: _arms(root, feature, info["features"][feature].get("names"), frames[feature].shape[1])
@@ -113,4 +119,10 @@ def read_dataset(path: Path, as_motion: bool = False) -> list[Log]:
                 continue
             columns = {kind: convert(values[rows]) for kind, values in raw.items()}
             logs.append(checked_log(name, frames["timestamp"][rows, 0], columns, "frame {}".format))
+    if logs and _lag(logs) < _LEAST_LAG:
+        _logger.warning(
+            "%s: the arm follows its actions more closely than bare servos can. If it ran through a controller, "
+            "they are not the goals that the servos got: do not fit on it.",
+            root,
+        )
     return logs

@@ -57,14 +57,14 @@ def _read_folder(folder: Path, seen: set[Path]) -> Iterator[Log]:
             _logger.warning("left out %s", error)
 
 
-def _read(path: Path, seen: set[Path], as_motion: bool = False) -> list[Log]:
+def _read(path: Path, seen: set[Path]) -> list[Log]:
     if path.resolve() in seen:
         return []
     seen.add(path.resolve())
     if (path / "meta" / "info.json").is_file() or path.suffix == ".parquet":
         from so101_learning.logs.lerobot_log import read_dataset
 
-        return read_dataset(path, as_motion)
+        return read_dataset(path)
     if path.is_dir():
         return list(_read_folder(path, seen))
     if path.name == "metadata.yaml":
@@ -74,19 +74,19 @@ def _read(path: Path, seen: set[Path], as_motion: bool = False) -> list[Log]:
     return [read_table(path).log()]
 
 
-def _read_given(given: str | Path, seen: set[Path], as_motion: bool = False) -> list[Log]:
+def _read_given(given: str | Path, seen: set[Path]) -> list[Log]:
     """`PATH#PART` picks an episode of a data set, or an arm of a bag."""
     path = Path(given).expanduser()
     whole, mark, part = str(path).rpartition("#")
     if path.exists():
         repeated = path.resolve() in seen
-        logs = _read(path, seen, as_motion)
+        logs = _read(path, seen)
         if not logs and not repeated:
             raise So101Error(f"{path}: found no log: no CSV file, ROS bag or LeRobot data set")
         return logs
     if not (mark and Path(whole).exists()):
         raise So101Error(f"{path}: no such file or folder")
-    logs = _read(Path(whole), set(), as_motion)
+    logs = _read(Path(whole), set())
     if not (chosen := [log for log in logs if log.name == str(path)]):
         raise So101Error(f"{whole} has no part {part}; {_choices(logs)}")
     return chosen
@@ -148,7 +148,7 @@ def read_motion(path: str | Path) -> "Trajectory":
                 return _motion_of(table)
             logs = [table.log()]
         else:
-            logs = _read_given(file, set(), as_motion=True)
+            logs = _read_given(file, set())
     except OSError as error:
         raise So101Error(f"cannot read {error.filename or path}: {error.strerror}") from error
     if len(logs) > 1:

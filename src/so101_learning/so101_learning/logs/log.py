@@ -9,6 +9,7 @@ import numpy as np
 from so101_description import ARM_JOINTS, JOINTS, TICK, ArmInfo, Array, So101Error
 
 MAX_MEDIAN_STEP = 0.5  # s; rows further apart than this are milliseconds, or frame numbers
+_RELEASED = 0.2  # s; our own logs have a goal in every row while the torque is on
 STILL = 4 * TICK  # rad; the most that a held joint wanders
 
 Locate = Callable[[int], str]  # a row's place in its file, for messages
@@ -104,7 +105,10 @@ def checked_log(
         if kind in given:
             check_angles(name, kind, given[kind], locate)
     goal = held(given["goal"])
-    rows = slice(int(np.isnan(goal).any(axis=1).sum()), None)  # from the first goal on
+    powered = ~np.isnan(goal).any(axis=1)
+    if arm is not None:
+        powered &= time - held(np.where(np.isnan(given["goal"][:, :1]), np.nan, time[:, None]))[:, 0] <= _RELEASED
+    rows = slice(None) if np.all(powered) else np.flatnonzero(powered)
     if len(time[rows]) < 2 or np.isnan(given["position"][rows]).all(axis=0).any():
         raise So101Error(f"{name}: the readings end before the goals begin")
     target = bridged(time, given["target"])[rows] if "target" in given else None
