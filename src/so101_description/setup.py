@@ -5,9 +5,8 @@ NAME = "so101_description"
 setup(
     name=NAME,
     version="0.1.0",
-    packages=find_packages(include=[f"{NAME}*"]),
-    package_data={NAME: ["**/*"]},
-    exclude_package_data={"": ["*.pyc"]},
+    packages=find_packages(include=["so101_*"]),
+    package_data={"": ["*.urdf", "*.xml"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
