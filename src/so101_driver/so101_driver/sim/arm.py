@@ -54,6 +54,15 @@ class SimulatedArm:
         self._probes, self._probe_joints = np.zeros((self.model.nsite, 7)), probe_joints(self.model)
         self._steps = 0
         self.time = 0.0
+        self._hang_on_gears()
+
+    def _hang_on_gears(self) -> None:
+        """Turn each motor to the flank that bears its link's weight, so that nothing drops at the start."""
+        self._refresh_links()
+        weight = self.data.qfrc_bias * (np.abs(self.data.qfrc_bias) > self._servos["link_friction"])
+        self._state[physics.GEAR] = weight
+        self._state[physics.MOTOR_ANGLE] += np.sign(weight) * self._servos["play"] / 2
+        self._state[physics.MOTOR_ANGLE] += weight / self._servos["gear_stiffness"]
 
     @property
     def q(self) -> Array:
