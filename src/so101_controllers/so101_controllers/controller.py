@@ -55,6 +55,9 @@ class Controller(ABC):
         self.external_torque: Array | None = None
         self.payload: float | None = None
 
+    def load(self) -> None:  # noqa: B027
+        """Read what has been trained for this controller from the profile's folder."""
+
     def start(self, q: Array) -> None:  # noqa: B027
         """Forget the last run. The arm is at `q`."""
 

@@ -17,7 +17,11 @@ CONTROLLERS = {
     "solve": "solve:Solve",
     "mpc": "mpc:Mpc",
     "mpca": "mpca:Mpca",
+    "ilc": "ilc:Ilc",
+    "ilcmpc": "ilcmpc:Ilcmpc",
+    "nn": "nn:Nn",
     "phys": "phys:Phys",
+    "physr": "physr:PhysR",
 }
 
 
@@ -44,5 +48,6 @@ def make_controller(
     profile = load_profile(profile or (arm.profile if arm else None))
     arm = arm or ArmInfo(settings=profile.settings)
     controller = kind(name, profile, float(rate_hz), arm)
+    controller.load()
     controller.warm_up()
     return controller
