@@ -1,0 +1,1 @@
+"""Ranking controllers, on simulated arms and on real ones."""

@@ -1,0 +1,153 @@
+"""From logs to a profile."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from so101_controllers.profile import Profile, load_profile
+from so101_description import ARM_JOINTS, LEROBOT_SETTINGS, Array, So101Error
+from so101_learning.fitting import derived, spaces
+from so101_learning.fitting.objective import solve, stretch_costs
+from so101_learning.fitting.replay import Stretch
+from so101_learning.fitting.screening import in_contact, ramp_evidence, with_ramp
+from so101_learning.fitting.search import Solution
+from so101_learning.fitting.stretches import cut, make_stretch
+from so101_learning.logs import Log
+
+MOST_SECONDS = 1200.0  # of logs that are used, spread evenly; more changes the figures by less than the search's noise
+_ROUGH_ROUNDS, _SHARED_ROUNDS, _FINE_ROUNDS, _SERVO_ROUNDS = 4, 6, 10, 5
+ROUNDS = _ROUGH_ROUNDS + _SHARED_ROUNDS + _FINE_ROUNDS + _SERVO_ROUNDS
+_UNDETERMINED = 0.7  # share of the prior's spread that is left
+_LEAST_DELAY = 0.001  # s; a goal takes this long to cross the bus
+_BETWEEN_VARIANTS = 9.0  # V
+_SHIPPED = ("12v", "7v4")
+
+
+@dataclass(frozen=True)
+class Piece:
+    log: Log
+    rows: slice
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """Seconds from the log's start."""
+        times = self.log.time[self.rows] - self.log.time[0]
+        return float(times[0]), float(times[-1])
+
+    @property
+    def seconds(self) -> float:
+        return self.span[1] - self.span[0]
+
+
+@dataclass(frozen=True)
+class Fit:
+    profile: Profile
+    base: Profile  # the shipped one that it started from
+    used: list[Piece]
+    contact: list[Piece]  # left out
+    ramp: dict[str, bool]  # by log
+
+
+def _pieces(logs: list[Log]) -> list[Piece]:
+    pieces = [Piece(log, rows) for log in logs for rows in cut(log)]
+    if not pieces:
+        raise So101Error(f"{logs[0].name}: there is no second of unbroken rows to fit on")
+    share = MOST_SECONDS / sum(piece.seconds for piece in pieces)
+    chosen = np.random.default_rng(0).permutation(len(pieces))[: max(round(share * len(pieces)), 1)]
+    return [pieces[index] for index in np.sort(chosen)]
+
+
+def _stretches(pieces: list[Piece], voltage: float, zero_offsets: Array) -> list[Stretch]:
+    return [
+        make_stretch(
+            piece.log,
+            piece.rows,
+            piece.log.arm.settings if piece.log.arm else LEROBOT_SETTINGS,
+            (piece.log.arm and piece.log.arm.voltage) or voltage,
+            zero_offsets,
+        )
+        for piece in pieces
+    ]
+
+
+def _settle_ramps(stretches: list[Stretch], pieces: list[Piece], space: spaces.Space, values: Array) -> list[Stretch]:
+    """A log that is too slow to tell keeps what it says of itself, or else goes with the others."""
+    owners = np.unique([id(piece.log) for piece in pieces], return_inverse=True)[1]
+    evidence = ramp_evidence(stretches, owners, space, values)
+    unsure = [any(piece.log.arm.settings.ramp) if piece.log.arm else evidence.sum() >= 0 for piece in pieces]
+    return list(map(with_ramp, stretches, np.where(evidence == 0, unsure, evidence > 0)))
+
+
+def _nearest_shipped(pieces: list[Piece]) -> Profile:
+    def cost(profile: Profile) -> float:
+        sample, space = pieces[:: 1 + len(pieces) // 20], spaces.physical_space(profile.physical)
+        stretches = _settle_ramps(_stretches(sample, profile.voltage, np.zeros(6)), sample, space, space.prior)
+        return float(stretch_costs(stretches, space, space.prior[None]).sum())
+
+    return min(map(load_profile, _SHIPPED), key=cost)
+
+
+def _agreed(solution: Solution) -> tuple[Array, Array]:
+    """The shared figures and what is left of their spread, from each joint's own copy, with the prior counted once."""
+    count = len(spaces.SHARED)
+    precision = 1 / solution.spread[:, -count:] ** 2
+    total = 1 + np.maximum(precision - 1, 0).sum(axis=0)
+    shared = (precision * solution.values[:, -count:] * (precision > 1.1)).sum(axis=0) / total
+    return np.r_[np.clip(shared[0], 0.0, 2.0), shared[1:]], total**-0.5
+
+
+def fit(logs: list[Log], voltage: float | None = None, on_round: Callable[[], None] = lambda: None) -> Fit:
+    """Fit every model of a profile, starting from a shipped one and staying near it where the logs say little.
+
+    `voltage` is the supply of logs that do not record it. `on_round` is called `ROUNDS` times.
+    """
+    pieces = _pieces(logs)
+    measured = [log.arm.voltage for log in logs if log.arm and log.arm.voltage]
+    voltage = voltage or (float(np.median(measured)) if measured else None)
+    base = load_profile(_SHIPPED[voltage < _BETWEEN_VARIANTS]) if voltage else _nearest_shipped(pieces)
+    supply = voltage or base.voltage
+
+    # Roughly at first, to see the ramp and any contact.
+    space = spaces.physical_space(base.physical)
+    stretches = _settle_ramps(_stretches(pieces, supply, np.zeros(6)), pieces, space, space.prior)
+    values = solve(stretches[:: 1 + len(stretches) // 40], space, space.prior, _ROUGH_ROUNDS, on_round).values
+    for rounds in (_SHARED_ROUNDS, 0):
+        stretches = _settle_ramps(stretches, pieces, space, values)
+        touching = in_contact(stretches, space, values)
+        if touching.all():
+            raise So101Error(
+                f"{logs[0].name}: the arm is never where its goals would take it. Is it blocked, or its torque off?"
+            )
+        free = [stretch for stretch, touches in zip(stretches, touching, strict=True) if not touches]
+        if rounds:
+            solution = solve(free, space, values, rounds, on_round)
+            values = solution.values
+
+    shared, shared_spread = _agreed(solution)
+    space = spaces.physical_space(base.physical, shared, float(np.median(values[:, space.names.index("log_delay")])))
+    solution = solve(free, space, values[:, : len(space.names)], _FINE_ROUNDS, on_round)
+    log_delays = solution.values[:, -1]
+    # Another logger writes the goal before it reads, which hides some delay. Ours has it all.
+    own = all(log.arm is not None for log in logs)
+    delay = float(np.clip(np.median(log_delays), _LEAST_DELAY if own else base.physical.delay, 0.1))
+
+    servo_space = spaces.servo_space(base.servo, log_delays, supply)
+    servo = solve(free, servo_space, servo_space.prior, _SERVO_ROUNDS, on_round).values
+    servos = spaces.to_servos(servo, np.clip(servo[:, -1] + delay - np.median(log_delays), _LEAST_DELAY, 0.1))
+
+    used = [piece for piece, touches in zip(pieces, touching, strict=True) if not touches]
+    ramps = [bool(stretch.firmware[:, 2].any()) for stretch in stretches]
+    loose = [f"{ARM_JOINTS[j]}.{space.names[k]}" for j, k in np.argwhere(solution.spread > _UNDETERMINED)]
+    profile = Profile(
+        origin=f"fitted on {sum(piece.seconds for piece in used):.0f} s of logs",
+        voltage=round(supply, 2),
+        voltage_known=voltage is not None,
+        ramp_was_on=bool(np.mean(ramps) > 0.5),
+        undetermined=(*loose, *np.array(spaces.SHARED)[shared_spread > _UNDETERMINED].tolist()),
+        look_ahead=tuple(map(derived.look_ahead, servos)),
+        servo=servos,
+        physical=spaces.to_physical(solution.values, shared, delay),
+    )
+    contact = [piece for piece, touches in zip(pieces, touching, strict=True) if touches]
+    return Fit(profile, base, used, contact, {piece.log.name: ramp for piece, ramp in zip(pieces, ramps, strict=True)})
