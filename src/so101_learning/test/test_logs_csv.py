@@ -88,6 +88,11 @@ def test_gaps_lost_readings_and_unsent_goals_are_ordinary(save):
     assert (log.goal[9] == GOAL[9]).all() and np.argwhere(np.isnan(log.position)).tolist() == [[19, 1]]
 
 
+def test_a_load_in_other_units_is_left_out(tmp_path, caplog):
+    write_csv(dataclasses.replace(LOG, load=1000 * GOAL), tmp_path / "run.csv")
+    assert read_logs(tmp_path)[0].load is None and "not a duty" in caplog.text
+
+
 BAD = {
     "degrees": text(goal=np.degrees(GOAL), position=np.degrees(POSITION)),
     "no column position.gripper": text(header=HEADER[:-1]),

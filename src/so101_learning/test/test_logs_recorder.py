@@ -160,6 +160,7 @@ def test_a_long_bag_is_split(tmp_path, monkeypatch):
 
 @FORMATS
 def test_nothing_is_overwritten(tmp_path, name):
+    Recorder(tmp_path / name, "pi").close()  # it recorded nothing, so the name is still free
     record(tmp_path / name)
     with pytest.raises(So101Error, match="exists already"):
         Recorder(tmp_path / name)

@@ -60,6 +60,9 @@ class BagWriter:
     def close(self) -> None:
         self._close_file()
         self._write_metadata()
+        if not self._counts:  # a start that failed must not use up the name
+            for name in (self._file_name(0), "metadata.yaml"):
+                (self._folder / name).unlink()
 
     def abandon(self) -> None:
         self._file.close()

@@ -49,7 +49,9 @@ class CsvWriter:
     def close(self) -> None:
         self._write_until(np.inf)
         self._file.close()
-        if self._written_header not in (None, self._header):
+        if self._written_header is None:  # a start that failed must not use up the name
+            self._path.unlink()
+        elif self._written_header != self._header:
             self._replace_header()
 
     def abandon(self) -> None:

@@ -1,5 +1,6 @@
 """A log, and the checks that every reader's rows go through."""
 
+import logging
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,8 @@ _RELEASED = 0.2  # s; our own logs have a goal in every row while the torque is 
 STILL = 4 * TICK  # rad; the most that a held joint wanders
 
 Locate = Callable[[int], str]  # a row's place in its file, for messages
+
+_logger = logging.getLogger(__name__)
 
 
 class NotALogError(So101Error):
@@ -113,4 +116,7 @@ def checked_log(
         raise So101Error(f"{name}: the readings end before the goals begin")
     target = bridged(time, given["target"])[rows] if "target" in given else None
     load = given["load"][rows] if "load" in given else None
+    if load is not None and (np.abs(load) > 1.05).any():
+        _logger.warning("%s: its load is not a duty from -1 to 1, and is left out", name)
+        load = None
     return Log(name, time[rows], goal[rows], given["position"][rows], target, load, controller, arm)
