@@ -19,7 +19,7 @@ OnTick = Callable[[float, Array, Array], None]  # seconds into the motion (negat
 def answer(driver: Driver, controller: Controller, reference: Reference, t: float, reading: Reading) -> Array:
     """Answer one reading with a goal. Returns the goal in force; raises once the arm has stopped taking goals."""
     written = driver.write(controller.step(t, reading.q, reference, driver.goal, reading.load))
-    if driver.state != "following":
+    if driver.state not in ("following", "holding"):
         raise So101Error(f"the arm has stopped: {driver.fault or driver.state}")
     return written
 
@@ -62,7 +62,7 @@ def follow(
     finally:
         driver.stop()
         gc.unfreeze()
-    goal, position, target, load = np.moveaxis(rows, 1, 0)
+    goal, position, target, load = np.stack(rows, axis=1)
     return Log(driver.wire.name, np.array(times), goal, position, target, load, name, driver.info)
 
 

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from so101_bringup import loop
 from so101_bringup.cli import build_app
 from so101_controllers import Trajectory, make_controller
-from so101_description import JOINTS, UPPER, So101Error
+from so101_description import JOINTS, TICK, UPPER, So101Error
 from so101_driver import Driver
 from so101_driver import registers as reg
 from so101_driver.sim.arm import HOME
@@ -100,6 +100,19 @@ def test_a_far_start_is_approached_slowly_and_a_slow_bus_keeps_the_duration():
     assert np.abs(np.subtract(angles[20:], angles[:-20])).max() / (20 * 0.016) < 0.65
     assert log.position[0] == pytest.approx(HOME, abs=0.06)
     assert (log.duration, log.rate_hz) == (pytest.approx(2, abs=0.03), pytest.approx(62.5))
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_phys_arrives_from_either_side_and_holds_still_under_load(side):
+    outstretched = np.array([0, 0.6, -0.6, 0, 0, 0.5])
+    cable = simulated_cable(q=outstretched + 0.25 * side * (np.arange(6) < 5), table=None)
+    cable.emulator.arm.set_payload(0.1)
+    motion = Trajectory([0, 0.5, 1.5, 2, 32.5], [cable.emulator.arm.q] * 2 + [outstretched] * 3)
+    with Driver(cable) as driver:
+        log = loop.follow(driver, make_controller("phys", arm=driver.info), motion)
+    errors = (log.position - outstretched)[log.time >= 2.5, :5] / TICK
+    assert np.abs(errors).max() <= 3
+    assert np.ptp(errors, axis=0).max() < 2.01
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import ValidationError
 
-from so101_description import JOINTS, So101Error
+from so101_description import GRIPPER, JOINTS, So101Error
 from so101_driver import registers as reg
 from so101_driver.bus import IDS, PATIENT_TIMEOUT, PATIENT_TRIES, Bus, joint_names
 from so101_driver.calibration import Calibration, JointCalibration
@@ -188,6 +188,9 @@ def _check_rate(bus: Bus, seen: Inspection, rate_hz: float) -> Iterator[Finding]
 def _check_mode(seen: Inspection) -> Iterator[Finding]:
     if (wrong := (seen[reg.MODE] != 0) | (seen[reg.RESOLUTION] > 1)).any():
         yield Finding("mode", "failure", f"not in plain position mode: {_names(wrong)}", "`so101 calibrate` sets it.")
+    if (weak := (seen[reg.TORQUE_LIMIT] < 800)[:GRIPPER] | (seen[reg.OVERLOAD_TORQUE] < 80)[:GRIPPER]).any():
+        message = f"the torque limit or the overload threshold of {_names(weak)} is under 80 %"
+        yield Finding("mode", "warning", message, "It may sag, or trip under load. Feetech's FD tool sets both.")
     if (multi_turn := seen[reg.PHASE] & reg.MULTI_TURN_FEEDBACK).any():
         message = f"multi-turn feedback (Phase bit 4) is on for {_names(multi_turn)}"
         yield Finding("mode", "warning", message, "It does no harm here; `so101 calibrate` clears it.")

@@ -63,6 +63,7 @@ class Connection:
             in_force = self._borrowed.apply(self._wanted)
             seen.refresh(self._bus)
         assert seen.calibration is not None
+        self.engaged = False  # what was known of the servos is void, so they get no goal until `engage` has worked
         self._seen, self._given, self.calibration = seen, seen.calibration, seen.calibration
         self.sampler = Sampler(self._bus, seen, self.calibration, self._rate_hz)
         self.health = Health(seen, self.sampler.tries)
@@ -150,7 +151,8 @@ class Connection:
                 with self._reachable():
                     if self.engaged:
                         goals = self.calibration.to_ticks(self.goal).tolist()
-                        self._bus.put(reg.GOAL, {i: goals[i - 1] for i in IDS if not self.health.cut_off[i - 1]})
+                        with suppress(So101Error):  # a silent servo, which `restore` reports
+                            self._bus.put(reg.GOAL, {i: goals[i - 1] for i in IDS if not self.health.cut_off[i - 1]})
                     self._borrowed.restore()
         finally:
             self._borrowed, self.engaged = None, False

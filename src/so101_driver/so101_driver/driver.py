@@ -119,6 +119,7 @@ class Driver:
                 return
             self._brake()
             goal, is_limp = self._arm.survey()
+            self.state = "fault" if self.fault else "connected"  # in case what follows fails
             guard = Guard(self.info, self.rate_hz)
             guard.reset(self.q, goal)
             self._arm.engage(guard.hold())

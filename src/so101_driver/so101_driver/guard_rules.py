@@ -100,7 +100,7 @@ def observe(joints: np.ndarray, t: float, q: Array, longest_step: float) -> int:
     blocked = -1
     for index in range(6):
         joint = joints[index]
-        if not math.isfinite(q[index]) or t <= joint.seen_at:
+        if not math.isfinite(q[index]) or not joint.seen_at < t < math.inf:
             continue
         elapsed = t - joint.seen_at  # infinite for the first reading
         dt = min(elapsed, longest_step)

@@ -28,14 +28,14 @@ def _by_id(values: tuple[int, ...]) -> Values:
 
 
 class BorrowedSettings:
-    """`torque_limits` are to run with: a little under the stored ones, so that a restart shows."""
+    """`torque_limits` are to run with: never above those found, and under the stored ones, so that a restart shows."""
 
     def __init__(self, bus: Bus) -> None:
         self._bus = bus
         self._found = {register: bus.get(register) for register in (*_BORROWED, reg.LOCK)}
         limits = np.minimum(list(bus.get(reg.MAX_TORQUE).values()), 1000)
         limits[GRIPPER] = min(limits[GRIPPER], GRIPPER_TORQUE_LIMIT)
-        self.torque_limits = np.maximum(limits - 1, 0)
+        self.torque_limits = np.clip(limits - 1, 0, list(self._found[reg.TORQUE_LIMIT].values()))
 
     def apply(self, wanted: ServoSettings) -> ServoSettings:
         """Returns the settings in force, which are what the servos read back."""
@@ -59,12 +59,17 @@ class BorrowedSettings:
         return ServoSettings(p=tuple(gains.values()), d=tuple(dampings.values()), ramp=tuple(ramp.values()))
 
     def restore(self) -> None:
-        self._bus.require(reg.LOCK, dict.fromkeys(IDS, 1))
-        self._set_gain(self._found[reg.P])
+        """Restores every servo that answers, and then raises if one did not."""
+        ids = list(self._bus.fetch(reg.LOCK, reg.LOCK))
+        found = {register: {i: values[i] for i in ids} for register, values in self._found.items()}
+        self._bus.require(reg.LOCK, dict.fromkeys(ids, 1))
+        self._set_gain(found[reg.P])
         for register in (*_BORROWED[1:], reg.LOCK):
             if register is reg.ACCELERATION:
-                self._write_thrice(register, self._found[register])
-            self._bus.put(register, self._found[register])
+                self._write_thrice(register, found[register])
+            self._bus.put(register, found[register])
+        if silent := [i for i in IDS if i not in ids]:
+            raise So101Error(f"no reply from {joint_names(silent)}")
 
     def _write_thrice(self, register: Register, values: Values) -> None:
         """For a write that acts even when it changes no value, so that reading back cannot show that it was lost."""
@@ -74,8 +79,8 @@ class BorrowedSettings:
     def _set_gain(self, gains: Values) -> None:
         """A joint that is holding gets its lead rescaled with P, so that its torque stays and it does not move."""
         bus = self._bus
-        before, on = bus.get(reg.P), bus.get(reg.TORQUE_ENABLE)
-        holding = [i for i in IDS if on[i] == 1 and gains[i] not in (0, before[i])]
+        before, on = bus.get(reg.P, list(gains)), bus.get(reg.TORQUE_ENABLE, list(gains))
+        holding = [i for i in gains if on[i] == 1 and gains[i] not in (0, before[i])]
         goals, positions = bus.get(reg.GOAL, holding), bus.get(reg.POSITION, holding)
         dampings = bus.get(reg.D, holding)
         bus.put(reg.D, dict.fromkeys(holding, 0))  # it would kick when the goal changes

@@ -10,6 +10,7 @@ import serial
 from so101_description import So101Error
 
 BAUD_RATE = 1_000_000
+_NAP = 0.001  # s. Fixed, since pyserial configures the device anew whenever its timeout is set.
 
 
 class Wire(Protocol):
@@ -26,7 +27,7 @@ class Wire(Protocol):
     def send(self, data: bytes) -> None: ...
 
     def receive(self, timeout: float) -> bytes:
-        """All that has arrived, after sleeping for up to `timeout` seconds until something has."""
+        """All that has arrived. It sleeps until something has, but may give up before `timeout` seconds."""
 
     def now(self) -> float: ...
 
@@ -43,13 +44,13 @@ class SerialWire:
 
     def __init__(self, port: str) -> None:
         self.name = port
-        self._serial = serial.Serial(baudrate=BAUD_RATE, timeout=0, write_timeout=0.05, exclusive=True)
+        self._serial = serial.Serial(baudrate=BAUD_RATE, timeout=_NAP, write_timeout=0, exclusive=True)
         self._serial.port = port
 
     def open(self) -> None:
         try:
             self._serial.open()
-        except OSError as error:
+        except Exception as error:  # pyserial lets termios.error and ValueError through
             raise So101Error(_why_not_open(self.name, error)) from None
         # An FTDI adapter otherwise holds replies back for 16 ms. Other adapters have no such setting.
         with suppress(AttributeError, NotImplementedError, ValueError):
@@ -64,21 +65,19 @@ class SerialWire:
     def receive(self, timeout: float) -> bytes:
         if not self._serial.is_open:
             raise serial.PortNotOpenError
-        first = b""
-        if timeout > 0 and not self._serial.in_waiting:
-            self._serial.timeout = timeout
-            first = self._serial.read(1)
+        first = self._serial.read(1) if timeout > 0 else b""
         return first + self._serial.read(self._serial.in_waiting)
 
 
-def _why_not_open(port: str, error: OSError) -> str:
-    if error.errno == errno.ENOENT:
+def _why_not_open(port: str, error: Exception) -> str:
+    code = getattr(error, "errno", None)
+    if code == errno.ENOENT:
         return f"{port} does not exist. Plug the arm in, and find its port with `python -m serial.tools.list_ports`."
-    if error.errno in (errno.EACCES, errno.EPERM):
+    if code in (errno.EACCES, errno.EPERM):
         return (
             f"no permission to open {port}. Join the group that owns it (usually `sudo usermod -aG dialout $USER`), "
             "then log in again."
         )
-    if error.errno in (errno.EBUSY, errno.EWOULDBLOCK):
+    if code in (errno.EBUSY, errno.EWOULDBLOCK):
         return f"{port} is in use by another program. Stop that one first: two would corrupt each other's packets."
     return f"{port} cannot be used as a serial port ({error}). List the ports with `python -m serial.tools.list_ports`."

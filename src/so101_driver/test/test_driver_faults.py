@@ -69,6 +69,22 @@ def test_unplugging_is_a_fault_and_replugging_moves_nothing(make_rig, quirks, ho
     assert rig.registers(reg.MAX_ACCELERATION) == [0] * 6
 
 
+def test_a_failed_enable_leaves_a_limp_arm_limp(make_rig):
+    rig = make_rig(folded=True)
+    driver = rig.start()
+    rig.cable.plugged = False
+    rig.run(0.1)
+    for servo in rig.servos:
+        servo.power_cycle()
+    rig.arm.stops[1, 4], rig.emulator.hand = 4, rig.arm.q + 3.3 * np.eye(6)[4]  # across the seam
+    rig.run(2.0)
+    rig.cable.plugged, rig.emulator.hand = True, None
+    with pytest.raises(So101Error, match="seam"):
+        driver.enable()
+    rig.run(0.5, rig.home)
+    assert not any(rig.torque) and driver.state == "fault"
+
+
 def test_a_real_port_that_vanishes_is_a_fault(rig):
     with EmulatedPort(rig.emulator) as port, Driver(port.path) as driver:
         driver.enable()

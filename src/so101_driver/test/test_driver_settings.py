@@ -40,6 +40,23 @@ def test_the_ramp_that_is_reported_is_the_one_in_force(make_rig, zero_is_off, re
     assert any("did not take" in warning for warning in driver.status.warnings) == bool(ramp)
 
 
+def test_a_lowered_torque_limit_is_kept_and_reported(rig):
+    rig.servos[3][reg.TORQUE_LIMIT] = 300
+    driver = rig.start()
+    rig.run(0.3)
+    assert rig.servos[3][reg.TORQUE_LIMIT] == 300 and driver.fault is None
+    assert "torque limit" in driver.status.warnings[0] and "wrist_flex" in driver.status.warnings[0]
+
+
+def test_one_silent_servo_does_not_keep_the_others_from_being_restored(make_rig, quirks, caplog):
+    rig = make_rig(quirks=quirks)
+    driver = rig.start()
+    rig.servos[2].silent = True
+    driver.close()
+    assert rig.registers(reg.MAX_ACCELERATION) == [254, 254, 0, 254, 254, 254]
+    assert "elbow_flex" in caplog.text
+
+
 def test_the_cap_on_lead_follows_the_gain(rig):
     driver = rig.start(settings=ServoSettings(p=(32,) * 6), profile="my_arm")
     rig.arm.stops[1, 0] = 0.0

@@ -104,7 +104,8 @@ def test_a_folded_arm_unfolds_slowly_and_cannot_be_folded_further(make_rig):
     rig.run(0.5, start + np.array([0, -0.2, 0.2, 0, 0, 0]))
     assert driver.goal == pytest.approx(start, abs=2 * TICK)
     q = rig.run(0.25, start + np.array([0, 0.25, -0.25, 0, 0, 0]))
-    assert np.abs(q[5:] - q[:-5]).max() / 0.05 < 0.7
+    outside = (q < LOWER) | (q > UPPER)
+    assert np.abs(q[5:] - q[:-5])[outside[5:]].max() / 0.05 < 0.7
     rig.run(1.0, start + np.array([0, 0.25, -0.25, 0, 0, 0]))
     assert driver.fault is None and driver.q[2] < UPPER[2]
 

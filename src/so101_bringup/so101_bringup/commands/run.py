@@ -81,8 +81,8 @@ def run(
             if park and not loop.park(driver):
                 notes.print(driver.status.warnings[-1])
         finally:
-            if not sim and driver.state in ("stopped", "parking"):
-                notes.print("The arm is holding its pose. Support it before you switch it off.")
+            if not sim and driver.state in ("stopped", "parking", "fault"):
+                notes.print("Torque stays on, holding the pose. Support the arm before you switch it off.")
 
     summary = {"simulated": sim, **summarise(log, path, status)}
     print(json.dumps(summary, indent=2) if as_json else describe(summary))
