@@ -158,7 +158,7 @@ def _detail(run: Run, points: int, ranges: list[Any]) -> go.Figure:
     return _stack([("fingertip error<br>mm", [tip]), ("joint error<br>mrad", errors), *angles], ranges)
 
 
-def write_report(runs: list[Run], path: str | Path, progress: Callable[[list[Run]], Iterable[Run]] = iter) -> None:
+def write_report(runs: list[Run], path: str | Path, progress: Callable[[float], None] = lambda share: None) -> None:
     points = int(np.clip(_PAGE_POINTS // (30 * len(runs)), *_CURVE_POINTS))
     tip, joint = (1.05 * max(run.summary[key] or 1 for run in runs) for key in ("fingertip_peak_mm", "peak_mrad"))
     ranges = [[0, tip], [-joint, joint], *[None] * len(JOINTS)]
@@ -179,6 +179,9 @@ def write_report(runs: list[Run], path: str | Path, progress: Callable[[list[Run
         paragraph(
             "Drag to zoom, and double-click to go back. Long runs are thinned for drawing, with their peaks kept."
         ),
-        side_by_side([heading(run.label, 3), figure(_detail(run, points, ranges))] for run in progress(runs)),
     ]
-    write_page(path, "SO-101 tracking report", parts)
+    sections: list[list[str]] = []
+    for run in runs:
+        progress(len(sections) / len(runs))
+        sections.append([heading(run.label, 3), figure(_detail(run, points, ranges))])
+    write_page(path, "SO-101 tracking report", [*parts, side_by_side(sections)])

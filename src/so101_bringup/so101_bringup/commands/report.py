@@ -7,17 +7,18 @@ from typing import Annotated
 
 import typer
 
+from so101_bringup.terminal import JsonOption, progress
+
 PANEL = "Measure"
 
 
 def report(
     logs: Annotated[list[Path], typer.Argument(help="CSV logs, bags, LeRobot data sets, or folders of them.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="The page to write.")] = Path("report.html"),
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Plot runs side by side, on one self-contained HTML page."""
     from rich.console import Console
-    from rich.progress import track
     from rich.table import Column, Table
     from rich.text import Text
 
@@ -26,11 +27,10 @@ def report(
     from so101_learning.report_page import check_page_path
 
     check_page_path(out)
-    errors = Console(stderr=True)
-    with errors.status("Reading"):
+    with progress() as show:
+        show("Reading", 0.0)
         runs = labelled(read_logs(logs, keep_still=True))
-    progress = partial(track, description="Plotting", console=errors, transient=True, disable=not errors.is_terminal)
-    write_report(runs, out, progress)
+        write_report(runs, out, partial(show, "Plotting"))
     if as_json:
         print(json.dumps({"page": str(out), "runs": [run.summary for run in runs]}, indent=2))
         return
