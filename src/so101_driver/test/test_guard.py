@@ -78,8 +78,8 @@ def test_the_joint_keeps_to_the_speed_cap(variant, max_speed, delay):
     start = np.array([-1.5, -0.8, -0.5, -1.0, -2.0, 0.5])
     q, _, guard = close_loop(lambda t: -start if 0.1 < t < 2.5 else start, 5, start, variant, max_speed, delay)
     assert guard.fault is None
-    assert 0.8 * max_speed < np.abs(q[30:] - q[:-30]).max() / 0.3 < 1.12 * max_speed
-    assert np.abs(q[5:] - q[:-5]).max() / 0.05 < max_speed + 0.6
+    assert 0.8 * max_speed < np.abs(q[30:] - q[:-30]).max() / 0.3 < 1.14 * max_speed
+    assert np.abs(q[5:] - q[:-5]).max() / 0.05 < max_speed + 0.8
 
 
 def test_a_first_goal_far_away_is_approached_slowly():

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from so101_bringup.arms import CalibrationOption, PortOption, RateOption
+from so101_bringup.terminal import JsonOption
 from so101_description import So101Error
 
 PANEL = "Set up an arm"
@@ -18,7 +19,7 @@ def doctor(
     calibration: CalibrationOption = None,
     leader: Annotated[bool, typer.Option("--leader", help="Look the id up among LeRobot's leader arms.")] = False,
     rate: RateOption = 100.0,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Check an arm without moving it, or writing to it."""
     from rich.console import Console

@@ -1,6 +1,7 @@
 """`so101 run`."""
 
 import json
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,7 @@ from typing import Annotated
 import typer
 
 from so101_bringup.arms import CalibrationOption, PortOption, RateOption, SimOption, open_arm
+from so101_bringup.terminal import JsonOption, progress
 from so101_description import Array, So101Error
 
 PANEL = "Run"
@@ -28,12 +30,10 @@ def run(
     table: Annotated[
         float | None, typer.Option(help="Height of the simulated table, m. By default it is clear of the motion.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Follow a motion, without ROS."""
     import numpy as np
-    from rich.console import Console
-    from rich.progress import Progress
 
     from so101_bringup import loop
     from so101_bringup.run_summary import describe, summarise
@@ -43,7 +43,6 @@ def run(
     from so101_driver.calibration_files import load_calibration
     from so101_learning.logs import Recorder, read_motion
 
-    notes = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
     controller_class(controller)
     path = read_motion(motion)
     duration = path.times[-1] - path.times[0]
@@ -61,17 +60,14 @@ def run(
             viewer = stack.enter_context(Viewer())
         driver = stack.enter_context(open_arm(sim, port, calibration, profile, rate, poses[0], view, table))
         if lowest < 0 and not sim:
-            notes.print(f"This motion reaches {-1000 * lowest:.0f} mm below the plane that the base stands on.")
-        with notes.status("Compiling"):
-            chosen = make_controller(controller, rate_hz=rate, arm=driver.info)
+            _note(f"This motion reaches {-1000 * lowest:.0f} mm below the plane that the base stands on.")
+        show = stack.enter_context(progress())
+        show("Compiling", 0.0)
+        chosen = make_controller(controller, rate_hz=rate, arm=driver.info)
         recorder = None if record is None else stack.enter_context(Recorder(record, controller, driver.info))
-        progress = stack.enter_context(
-            Progress(console=notes, transient=True, disable=not notes.is_terminal, refresh_per_second=2)
-        )
-        task = progress.add_task("Following", total=duration)
 
         def on_tick(t: float, q: Array, target: Array) -> None:
-            progress.update(task, completed=max(t, 0))
+            show("Going to the start" if t < 0 else "Following", max(t, 0) / max(duration, 1e-3))
             if view:
                 viewer.show(q, target)
 
@@ -79,12 +75,16 @@ def run(
             log = loop.follow(driver, chosen, path, recorder, on_tick, controller)
             status = driver.status
             if park and not loop.park(driver):
-                notes.print(driver.status.warnings[-1])
+                _note(driver.status.warnings[-1])
         finally:
             if not sim and driver.state in ("stopped", "parking", "fault"):
-                notes.print("Torque stays on, holding the pose. Support the arm before you switch it off.")
+                _note("Torque stays on, holding the pose. Support the arm before you switch it off.")
 
     summary = {"simulated": sim, **summarise(log, path, status)}
     print(json.dumps(summary, indent=2) if as_json else describe(summary))
     if recorder is not None and recorder.error:
         raise So101Error(recorder.error)
+
+
+def _note(text: str) -> None:
+    print(text, file=sys.stderr)
