@@ -40,6 +40,7 @@ ARGUMENTS = {
     "namespace": Argument("", "A namespace for this arm's nodes, topics and TF tree."),
     "record": Argument("", "A new bag folder, or a new .csv file, to record to."),
     "network": Argument("local", "Who may command the arm: this machine, or anyone on the subnet.", NETWORKS),
+    "match": Argument("", "For a policy trained on a stock arm: that arm's profile, whose lag and sag are kept."),
     "leader_port": Argument("", "The serial port of an SO-101 leader arm to follow."),
     "leader_calibration": Argument("", "The leader's calibration file or id."),
     "ros2_control": Argument("false", "Start a controller manager whose commands become targets.", _FLAG),
@@ -135,7 +136,7 @@ def _our_nodes(values: Mapping[str, str]) -> list[Process]:
         "stock": values["stock"] == "true",
         "wait_for_recorder": bool(values["record"]),
     }
-    controller = {name: values[name] for name in ("controller", "gripper_action")}
+    controller = {name: values[name] for name in ("controller", "match", "gripper_action")}
     preload = {"preload": values["preload"] == "true"}
     nodes = [
         Process("so101_controllers", "arm_controller", "so101_controllers.node", controller | preload),

@@ -1,5 +1,6 @@
 """The controller node. Readings are answered on the main thread; all else, which may be slow, runs on another."""
 
+import re
 import threading
 import time
 from contextlib import ExitStack
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
 
 _STATUS_PERIOD = 0.2  # s
 _REFUSAL_SHOWN = 2.0  # s
+_FIGURES = re.compile(r"[-\d.]+")
 
 
 class LoopNode(Node):
@@ -81,6 +83,7 @@ class ControllerNode(So101Node):
         self.session = Session(
             self.declare_parameter("controller", "phys", choices).value,
             self.setting("preload", True, "Compile every controller at the start, so that any can be switched to"),
+            self.setting("match", "", "The profile of the stock arm that a policy was trained on"),
         )
         self.add_on_set_parameters_callback(self._on_parameters)
         self._is_ready, self._refusals, self._refusal, self._refused_at = False, 0, "", -np.inf
@@ -164,10 +167,10 @@ class ControllerNode(So101Node):
 
     def _refuse(self, source: str, error: So101Error) -> None:
         self._refusals += 1
-        previous, now = self._refusal, time.monotonic()
-        # A stream of bad messages, each with its own figures, must not flood the log.
-        if source not in previous or now - self._refused_at > _STATUS_PERIOD:
-            self._refusal, self._refused_at = f"refused a message on {source}: {error}", now
+        refusal, now = f"refused a message on {source}: {error}", time.monotonic()
+        # A stream of bad messages that differ only in their figures must not flood the log.
+        if _FIGURES.sub("", refusal) != _FIGURES.sub("", self._refusal) or now - self._refused_at > _REFUSAL_SHOWN / 2:
+            self._refusal, self._refused_at = refusal, now
             self._publish_status()
 
     def _publish_status(self) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from so101_bringup.terminal import JsonOption
 from so101_description import ARM_JOINTS, So101Error
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def demo(
     seed: Annotated[int, typer.Option(help="Which motion of that family.")] = 100,
     seconds: Annotated[float, typer.Option(help="How long it lasts.")] = 8.0,
     view: Annotated[bool, typer.Option("--view", help="Show both arms and their targets.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Stock against phys on the simulated arm, through the ROS nodes."""
     from so101_bringup.supervisor import require_ros

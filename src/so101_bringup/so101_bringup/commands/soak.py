@@ -1,12 +1,14 @@
 """`so101 soak`."""
 
 import json
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from so101_bringup.arms import RateOption
+from so101_bringup.terminal import JsonOption, progress
 
 PANEL = "Measure"
 
@@ -18,15 +20,12 @@ def soak(
     profile: Annotated[str, typer.Option(help="The simulated arm: 12v, 7v4, or a profile's twin.")] = "12v",
     family: Annotated[str, typer.Option(help="The motion: slow, reach, policy or fast.")] = "policy",
     seed: Annotated[int, typer.Option(help="Which motion of that family.")] = 100,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Measure the ROS nodes on the simulated arm, recording, beside the plain loop and the benchmark."""
     from so101_bringup.supervisor import Supervisor, require_ros
 
     require_ros()
-
-    from rich.console import Console
-    from rich.progress import Progress
 
     from so101_bringup import loop
     from so101_bringup.arms import open_arm
@@ -40,23 +39,25 @@ def soak(
 
     motion = generate(family, seed, seconds)
     memory: dict[str, list[float]] = {}
-    with Progress(console=Console(stderr=True), transient=True, refresh_per_second=1) as progress:
-        task = progress.add_task("Benchmark", total=2 * seconds)
+    with progress() as show:
+        show("Benchmark", 0.0)
         ideal = simulate(make_controller(controller, profile, rate), motion, load_figures(profile), seconds)
         with open_arm(True, None, None, profile, rate, motion.positions[0], real_time=True) as driver:
-            progress.update(task, description="Plain loop")
             chosen = make_controller(controller, rate_hz=rate, arm=driver.info)
-            plain = loop.follow(driver, chosen, motion, on_tick=lambda t, *_: progress.update(task, completed=t))
+            plain = loop.follow(driver, chosen, motion, on_tick=lambda t, *_: show("Plain loop", t / seconds))
             late = driver.status.overruns
 
         def watch(t: float, nodes: Supervisor) -> None:
-            progress.update(task, completed=seconds + t, description="Nodes")
+            show("Nodes", max(t, 0) / seconds)
             for name, child in nodes.running.items() if t >= seconds / 10 else ():
                 memory.setdefault(name, []).append(_resident_megabytes(child.pid))
 
         start_ros()
+        stolen = _stolen_seconds()
         with interruptible():
             played = play(motion, {"controller": controller, "profile": profile, "rate": str(rate)}, watch)
+
+        stolen = _stolen_seconds() - stolen
 
     error = {"nodes": played.log, "plain_loop": plain, "benchmark": ideal.log}
     mrad = {name: float(rms(errors(log, motion))) for name, log in error.items()}
@@ -68,6 +69,7 @@ def soak(
         "ticks": played.ticks,
         "missed_ticks": played.missed_ticks,
         "missed_percent": round(100 * played.missed_ticks / max(played.ticks, 1), 4),
+        "seconds_stolen_by_host": round(stolen, 2),
         "late_ticks_plain_loop": late,
         "rows_recorded": len(played.log.time),
         "real_time_priority": played.real_time_priority,
@@ -80,3 +82,8 @@ def soak(
 def _resident_megabytes(pid: int) -> float:
     kilobytes = Path(f"/proc/{pid}/status").read_text().partition("VmRSS:")[2].split()[0]
     return round(int(kilobytes) / 1024, 1)
+
+
+def _stolen_seconds() -> float:
+    """How long a hypervisor has kept this machine's cores waiting. No program can keep its ticks through that."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from so101_controllers.controller import Controller
+from so101_controllers.matching import MatchedReference
+from so101_controllers.profile import load_profile
 from so101_controllers.stream import ReferenceStream
 from so101_controllers.table import CONTROLLERS, controller_class, make_controller
 from so101_controllers.trajectory import Reference
@@ -38,11 +40,13 @@ class Session:
 
     Args:
         preload: Build every controller, so that `switch` need not compile while the arm is powered.
+        match: The profile of the stock arm that a policy was trained on. This arm then moves as that one did.
     """
 
-    def __init__(self, name: str, preload: bool = True) -> None:
+    def __init__(self, name: str, preload: bool = True, match: str | None = None) -> None:
         controller_class(name)
         self.name, self._preload = name, preload
+        self._match = load_profile(match) if match else None
         self.driver: DriverState | None = None
         self.seen = Seen(-np.inf, *np.full((3, 6), np.nan))
         self.written: Array | None = None
@@ -67,6 +71,7 @@ class Session:
                     built[name] = built.get(name) or make_controller(name, None, driver.rate_hz, driver.arm)
                 except So101Error as error:
                     self._unusable[name] = str(error)
+            self._matched(self.stream)  # compiles
             self._built, self._built_for, self.controller = built, driver, None
         self.driver = driver
 
@@ -93,7 +98,10 @@ class Session:
         if self._reference is None:
             self.stream = ReferenceStream(self.seen.last_good)
         yield self.stream
-        self._reference = self._reference or self.stream
+        self._reference = self._reference or self._matched(self.stream)
+
+    def _matched(self, stream: ReferenceStream) -> Reference:
+        return stream if self._match is None else MatchedReference(stream, self._match)
 
     def status(self, now: float) -> str:
         return "waiting for a reference" if self._reference is None else self.stream.status(now)
