@@ -17,11 +17,6 @@ setup(
         (f"share/{NAME}/config", [str(path) for path in Path(NAME, "config").iterdir()]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={
-        "console_scripts": [
-            f"recorder = {NAME}.recorder_node:main",
-            f"viewer = {NAME}.viewer_node:main",
-            f"so101 = {NAME}.cli:main",
-        ]
-    },
+    scripts=["scripts/recorder", "scripts/viewer"],
+    entry_points={"console_scripts": [f"so101 = {NAME}.cli:main"]},
 )

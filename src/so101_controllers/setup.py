@@ -13,5 +13,5 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": [f"arm_controller = {NAME}.node:main"]},
+    scripts=["scripts/arm_controller"],
 )

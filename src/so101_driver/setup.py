@@ -13,5 +13,5 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": [f"driver = {NAME}.node:main"]},
+    scripts=["scripts/driver"],
 )

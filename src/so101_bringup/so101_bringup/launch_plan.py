@@ -68,7 +68,9 @@ class Process:
 
     def command_line(self, namespace: str) -> list[str]:
         """All that follows the executable."""
-        line = [*self.arguments, "--ros-args", "-r", f"__ns:=/{namespace}", *self.ros_arguments]
+        line = [*self.arguments, "--ros-args", *self.ros_arguments]
+        if namespace:  # else, that of a launch file which includes ours
+            line += ["-r", f"__ns:=/{namespace}"]
         for name, value in self.parameters.items():
             line += ["-p", f"{name}:={json.dumps(value, ensure_ascii=False)}"]  # quoted, or an id of 007 would be 7
         return line

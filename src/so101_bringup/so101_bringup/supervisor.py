@@ -11,6 +11,8 @@ from typing import IO, Self
 from so101_bringup.launch_plan import LaunchError, plan
 from so101_description import So101Error
 
+# With no traceback for a Ctrl-C during the imports.
+_START = "import signal; signal.signal(signal.SIGINT, signal.SIG_DFL); import {} as node; node.main()"
 _PATIENCE = 10.0  # s for the nodes to end by themselves
 
 
@@ -40,7 +42,9 @@ class Supervisor:
             print(note, file=self._output, flush=True)
         self.running: dict[str, subprocess.Popen[bytes]] = {}
         for process in self.plan.processes:
-            program = [sys.executable, "-m", process.module] if process.module else [str(process.installed_at())]
+            program = [str(process.installed_at())]
+            if process.module:
+                program = [sys.executable, "-c", _START.format(process.module)]
             command = program + process.command_line(self.plan.namespace)
             self.running[process.executable] = subprocess.Popen(
                 command, env=self.plan.environment, stdin=subprocess.DEVNULL, stdout=output, stderr=output
@@ -63,7 +67,7 @@ class Supervisor:
 
     def close(self) -> None:
         for child in self.running.values():
-            child.send_signal(signal.SIGTERM)  # unlike SIGINT, it ends a node that is still importing with no traceback
+            child.send_signal(signal.SIGTERM)
         deadline = time.monotonic() + _PATIENCE
         for child in self.running.values():
             try:
