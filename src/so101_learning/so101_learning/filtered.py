@@ -32,7 +32,7 @@ class Moment:
         now = self.log.time[self.row]
         first, last = np.searchsorted(self.log.time, (now - _REACH_BACK, times[-1] + _REACH_ON))
         rows = slice(max(first - 1, 0), last)
-        out = np.empty((len(times), 5, 4))
+        out = np.empty((len(times), 5, 1 + residual.shape[1]))
         history = History(self.log.time[rows] - now, np.array(self.log.goal[rows], order="C"))
         forecast(self.model, self.state, history, 0.0, times - now, residual, out)
         return out

@@ -19,4 +19,5 @@ class Mpc(Planning, WithDisturbance):
         narrow=0.03,
         probe=0.003,
         newton_steps=2.0,
+        short=lookahead,
     )

@@ -33,19 +33,17 @@ class Nn(Controller):
         step, rows = float(self.weights["step"]), len(self._offsets)
         self._ahead = np.array([derivative_weights(rows, self.period, share * step)[0] for share in MOVES])
         self._catch_up = self.catch_up * np.minimum(MOVES, 1.0)[:, None]
-        self._recent = np.tile([q[:5], q[:5]], (max(round(step / self.period), 1), 1, 1))  # readings and targets
+        self._recent = np.tile(q[:5], (max(round(step / self.period), 1), 1))  # the last step's readings
         self._error, self._softness, self._terms = np.zeros(5), softness(self.profile, self.arm), np.empty((4, 6))
 
     def choose(self, tick: Tick) -> Array:
         target = tick.targets[1, :5]
         np.copyto(self._error, target - tick.q[:5], where=np.isfinite(tick.q[:5]))
-        now = np.array([target - self._error, target])
+        q = target - self._error
         moves = self._ahead @ tick.targets[:, :5] - target + self._catch_up * self._error
-        last_moves = now - self._recent[0]
-        self._recent[:-1], self._recent[-1] = self._recent[1:], now
-        # A reading's own last move feeds back its speed, which damps some arms and shakes others.
-        last_move = last_moves[1] + self.weights["speed_feedback"] * (last_moves[0] - last_moves[1])
+        last_move = q - self._recent[0]
+        self._recent[:-1], self._recent[-1] = self._recent[1:], q
         link_terms(tick.targets[1], np.zeros(6), np.zeros(6), self._terms)
         offset = self._network(network_inputs(moves, last_move, self._terms[TORQUE, :5], self._terms[INERTIA, :5]))
         step = moves[MOVES.index(1.0)]
-        return self._rest(tick, now[0] + (step + offset) * self._softness + self._feedback(tick))
+        return self._rest(tick, q + (step + offset) * self._softness + self._feedback(tick))

@@ -15,7 +15,7 @@ class Phys(Planning):
     the motors' strength, the delay and the payload.
     """
 
-    lookahead = 0.1
+    lookahead = 0.3
     noise = Noise(
         start=np.array([0.003, 0.05, 0.002, 0.05, 0.05, 0.003, 0.3, 0.1, 0.03, 0.005, 0.1]),
         drift=np.array([0.001, 0.4, 0.0002, 0.1, 0.05, 0.002, 0.02, 0.005, 0.01, 0.0003, 0.003]),
@@ -23,6 +23,7 @@ class Phys(Planning):
         bend=0.6,
         kick=0.3,
         stuck=0.1,
+        pick_up=0.1,
         missing_time=2.0,
         link_missing_time=1.0,
     )
@@ -36,6 +37,7 @@ class Phys(Planning):
         narrow=0.03,
         probe=0.003,
         newton_steps=2.0,
+        short=0.1,
     )
 
     def model(self) -> Model:

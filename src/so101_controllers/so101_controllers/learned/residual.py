@@ -13,7 +13,7 @@ from so101_description.compiling import compiled
 
 UNITS = 64
 MOST_TORQUE = 0.4  # N·m
-PER_JOINT = 12
+PER_JOINT, DIRECTION = 12, 3  # inputs for each joint, and which of them is the motor's direction
 INPUTS, OUTPUTS = 5 * PER_JOINT + 3, 5 * RESIDUAL_TERMS
 # Arrays of a trained network. Matrices are (inputs, outputs); gates are in torch's order: reset, update, new.
 ARRAYS = ("centre", "scale", "input_gates", "input_bias", "hidden_gates", "hidden_bias", "output", "output_bias")

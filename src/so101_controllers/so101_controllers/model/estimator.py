@@ -6,12 +6,13 @@ from so101_controllers.model import kalman, kernel
 from so101_controllers.model.history import History, append
 from so101_controllers.model.kalman import Noise
 from so101_controllers.model.model import Model
-from so101_controllers.model.state import MOVING, OWN, SPEED, own_parts, resting_state
-from so101_description import LEROBOT_SETTINGS, Array
+from so101_controllers.model.state import MASS, MOVING, OWN, SPEED, own_parts, resting_state
+from so101_description import LEROBOT_SETTINGS, TICK, Array
 
 _HISTORY = 40  # goals: the longest delay at the highest rate
 _SURPRISED = 1.0  # ticks² of mean square surprise at which the other ramp setting is tried
 _TRIAL, _TRIAL_SETTLING, _REST = 0.3, 0.1, 0.3  # s
+_PICK_UP_TIME = 0.04  # s
 _MARGIN = 0.6  # of the surprise, that the other setting must get under
 
 
@@ -22,6 +23,7 @@ class Filter:
         self.model, self.noise, self.state = model, noise, resting_state(model, q, goal)
         self.covariance = np.diag(np.r_[np.tile(noise.start[:OWN], 5), noise.start[OWN:]] ** 2)
         self.surprise = np.zeros(5)  # the last reading less its prediction, rad
+        self._sinking = 0.0  # ticks
 
     def carry_motion_of(self, other: "Filter") -> None:
         """Start from another filter's motion, but none of what it has learned to explain it."""
@@ -31,7 +33,13 @@ class Filter:
 
     def update(self, history: History, start: float, end: float, q: Array) -> float:
         kalman.predict(self.model, self.state, self.covariance, self.noise, history, start, end)
-        return kalman.correct(self.state.mean, self.covariance, self.noise.reading, q, self.surprise)
+        surprise = kalman.correct(self.state.mean, self.covariance, self.noise.reading, q, self.surprise)
+        # A payload comes and goes at once, and shows as shoulder_lift and elbow_flex sinking or rising together.
+        sinking = (self.surprise[1] + self.surprise[2]) / (2 * TICK)
+        self._sinking += (sinking - self._sinking) * min((end - start) / _PICK_UP_TIME, 1.0)
+        mass = 4 * OWN + MASS
+        self.covariance[mass, mass] += (self.noise.pick_up * min(self._sinking**2, 9.0)) ** 2 * (end - start)
+        return surprise
 
 
 class Estimator:

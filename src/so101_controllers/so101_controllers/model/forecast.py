@@ -4,7 +4,7 @@ import numpy as np
 
 from so101_controllers.model import kernel
 from so101_controllers.model.history import History, mean_goal
-from so101_controllers.model.horizon import RESIDUAL_TERMS, residual_at
+from so101_controllers.model.horizon import RESIDUAL_TERMS, add_residual, residual_at
 from so101_controllers.model.kernel import LANES, STEP, fill, step
 from so101_controllers.model.model import Model, link_loads
 from so101_controllers.model.state import (
@@ -29,13 +29,17 @@ _LINK_REFRESH = 0.01  # s
 def forecast(
     model: Model, state: State, history: History, start: float, times: Array, residual: Array, out: Array
 ) -> None:
-    """Fill `out` (times, 5, 4) with each joint's angle, and its slopes by that joint's `residual` (5, 3) terms."""
+    """Fill `out` (times, 5, 1 + terms) with each joint's angle, and its slopes by its own terms of `residual`."""
     blocks, points, loads = np.empty((5, kernel.BLOCK)), np.empty((5, PARTS, LANES)), np.empty((4, 6))
     q, speed, acceleration = history.goals[0].copy(), np.zeros(6), state.acceleration.copy()
+    nudged, now = np.empty((5, LANES, RESIDUAL_TERMS)), start
     for j in range(5):
         mean_points(state, j, points[j])
         load_joint(blocks[j], model, state, j, points[j])
-    unit, now = np.eye(RESIDUAL_TERMS), start
+        for lane in range(LANES):
+            for term in range(RESIDUAL_TERMS):
+                nudged[j, lane, term] = residual[j, term] + _NUDGE * ((lane == 1 + 2 * term) - (lane == 2 + 2 * term))
+            add_residual(blocks[j], lane, nudged[j, lane])
     for row in range(len(times)):
         spans = max(round((times[row] - now) / _LINK_REFRESH), 1)
         span = (times[row] - now) / spans
@@ -48,10 +52,8 @@ def forecast(
             for j in range(5):
                 block, middle = blocks[j], now + span / 2 - start
                 load_links(block, loads, j, points[j])
-                fill(block, kernel.MISSING, state.mean[index(j, MISSING)] + residual_at(residual[j], middle))
-                for term in range(RESIDUAL_TERMS):
-                    block[kernel.MISSING + 1 + 2 * term] += _NUDGE * residual_at(unit[term], middle)
-                    block[kernel.MISSING + 2 + 2 * term] -= _NUDGE * residual_at(unit[term], middle)
+                for lane in range(LANES):
+                    block[kernel.MISSING + lane] = points[j, MISSING, lane] + residual_at(nudged[j, lane], middle)
                 for k in range(steps):
                     at = now + k * span / steps - model.delay[j] - state.mean[index(j, DELAY)]
                     fill(block, kernel.GOAL, mean_goal(history.times, history.goals, j, at, at + span / steps))

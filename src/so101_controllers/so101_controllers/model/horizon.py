@@ -14,7 +14,10 @@ from so101_description.compiling import compiled, inlined
 
 # Columns of `Horizon.path`, which has a row for each tick to come.
 GUIDE, INERTIA, LOAD, MISSING, TARGETS = range(5)
-RESIDUAL_TERMS = 3
+# A learned torque's terms, N·m: its values 0, 50 and 100 ms after the reading, then three that answer the candidate
+# goal: more dry friction, more damping at 1 rad/s, and more drive at `_REFERENCE_DUTY`.
+RESIDUAL_TERMS, TIMED_TERMS = 6, 3
+_REFERENCE_DUTY = 0.3
 _MOST_ACCELERATION = 30.0  # rad/s²; a corner in the targets asks for more than the motors have
 
 
@@ -31,6 +34,17 @@ def residual_at(terms: Array, time: float) -> float:
     """A learned torque `time` s after the reading: straight lines through its values at 0, 50 and 100 ms."""
     along = min(time / 0.05, 2.0)
     return terms[0] + (terms[1] - terms[0]) * min(along, 1.0) + (terms[2] - terms[1]) * max(along - 1, 0.0)
+
+
+@inlined
+def add_residual(block: Array, lane: int, terms: Array) -> None:
+    """The terms that act through the joint's figures. None may take more than half of its figure away."""
+    for row, change in (
+        (kernel.COULOMB, terms[3]),
+        (kernel.DAMPING, terms[4]),
+        (kernel.STALL, terms[5] / _REFERENCE_DUTY),
+    ):
+        block[row + lane] += max(change, -block[row + lane] / 2)
 
 
 @compiled
@@ -74,7 +88,7 @@ def prepare(
     residual: Array,
     smoothing: float,
 ) -> None:
-    """Fill `horizon` from the estimate of time `now`, a tick's window of targets, and a learned torque (5, 3).
+    """Fill `horizon` from the estimate of time `now`, a tick's window of targets, and a learned torque's terms.
 
     The joints are coupled through the motion that the others are asked to make.
     """
@@ -95,6 +109,8 @@ def prepare(
         block, delay = blocks[j], delays[j]
         mean_points(state, j, points)
         load_joint(block, model, state, j, points)
+        for lane in range(LANES):
+            add_residual(block, lane, residual[j])
         missing = block[kernel.MISSING]
         for tick in range(ticks - 1, -1, -1):
             time = delay + (tick + 0.5) * period
@@ -115,15 +131,12 @@ def prepare(
 
 
 @compiled
-def roll_out(horizon: Horizon, j: int, offsets: Array, errors: Array) -> Array:
-    """Fill `errors` (ticks·samples, LANES) for goals that are `offsets` (ticks, LANES) from the guide.
-
-    Returns the block at the end.
-    """
+def roll_out(horizon: Horizon, j: int, offsets: Array, errors: Array) -> None:
+    """Fill `errors` (ticks·samples, LANES) for goals that are `offsets` (ticks, LANES) from the guide."""
     block, path = horizon.blocks[j].copy(), horizon.path[j]
     samples = path.shape[1] - TARGETS
     steps = max(round(horizon.period / samples / STEP), 1)
-    for tick in range(len(path)):
+    for tick in range(len(offsets)):
         guide, inertia, load, missing = path[tick, GUIDE], path[tick, INERTIA], path[tick, LOAD], path[tick, MISSING]
         for lane in range(LANES):
             block[kernel.GOAL + lane] = guide + offsets[tick, lane]
@@ -137,7 +150,6 @@ def roll_out(horizon: Horizon, j: int, offsets: Array, errors: Array) -> Array:
                 step(block, horizon.period / samples / steps)
             for lane in range(LANES):
                 errors[tick * samples + sample, lane] = block[kernel.ANGLE + lane] - path[tick, TARGETS + sample]
-    return block
 
 
 def empty_horizon(seconds: float, period: float) -> Horizon:

@@ -36,7 +36,7 @@ from so101_description.compiling import compiled
 
 _SPREAD = 1.2  # standard deviations from the mean to each secant's ends
 # Of the parts from MISSING on.
-_BOUNDS = np.array([(-3, 3), (-3, 3), (-2, 2), (-1.2, 1.2), (-0.1, 1), (-0.02, 0.06), (-1.2, 1.2)], dtype=float)
+_BOUNDS = np.array([(-3, 3), (-3, 3), (-2, 2), (-1.2, 1.2), (-1, 1), (-0.02, 0.06), (-1.2, 1.2)], dtype=float)
 
 
 class Noise(NamedTuple):
@@ -48,6 +48,7 @@ class Noise(NamedTuple):
     bend: float  # share of the secants' bend that counts as noise
     kick: float  # share of the derivative term's push that is uncertain, since its phase is unknown
     stuck: float  # share of the motor's noise that is left while it sticks
+    pick_up: float  # kg/√s of drift in the payload for each tick² of surprise that a weight would explain
     missing_time: float  # s over which the missing torques fade
     link_missing_time: float
 

@@ -17,6 +17,7 @@ from so101_description.compiling import compiled, inlined
 
 _KNOT_TIMES = np.array([0, 10, 20, 30, 40, 50, 60, 75, 90, 120, 160, 200]) / 1000  # s; where a step may be added
 _LENGTHS = (0.15, 0.3, 0.5, 0.75, 1.0, 1.3, 1.7, 2.4)  # of a Gauss-Newton step
+_NEAR_CAP = 0.95
 _FULL_LOAD = 0.1  # N·m that pins a link to one flank
 
 
@@ -32,6 +33,7 @@ class Search(NamedTuple):
     narrow: float  # rad; the widest nudge of the best one
     probe: float  # rad; half of each secant
     newton_steps: float
+    short: float  # s of the horizon that are searched, unless the joint will run into the cap on its goal
 
 
 @inlined
@@ -156,12 +158,20 @@ def plan(horizon: Horizon, search: Search, knots: Array, limits: Array, last: Ar
     goals, bounds = np.empty(5), np.empty((plans.shape[1], 2))
     for j in range(5):
         path = horizon.path[j]
+        ticks = min(max(round(search.short / horizon.period), 3), len(path))
         for tick in range(len(path)):
+            if abs(path[tick, GUIDE] - path[tick, TARGETS]) > _NEAR_CAP * limits[2, j]:
+                ticks = len(path)
             position = horizon.blocks[j, kernel.ANGLE] + path[tick, TARGETS] - path[0, TARGETS]
             lowest, highest = position - limits[2, j], position + limits[2, j]
             bounds[tick, 0] = min(max(limits[0, j], lowest), highest) - path[tick, GUIDE]
             bounds[tick, 1] = max(min(limits[1, j], highest), lowest) - path[tick, GUIDE]
-        _search_joint(horizon, j, search, knots, bounds, last[j], plans[j])
+        used = len(knots)
+        while knots[used - 1] >= ticks:
+            used -= 1
+        _search_joint(horizon, j, search, knots[:used], bounds, last[j], plans[j, :ticks])
+        for tick in range(ticks, len(path)):
+            plans[j, tick] = plans[j, ticks - 1]
         goals[j] = path[0, GUIDE] + plans[j, 0]
     return goals
 

@@ -1,0 +1,1 @@
+"""Training the controllers that learn. Only this package imports torch."""

@@ -1,0 +1,93 @@
+"""Training `physr`, and choosing in closed loop whether to install the result."""
+
+from dataclasses import dataclass
+
+from so101_controllers.learned.weights import Weights, save_weights
+from so101_description import So101Error
+from so101_learning.fitting.derived import twin
+from so101_learning.logs import Log
+from so101_learning.motions import FAMILIES, generate
+from so101_learning.simulation import simulate
+from so101_learning.training.request import Outcome, Request
+from so101_learning.training.residual_fit import STEPS, examples, fit_network
+from so101_learning.training.trials import Verdict, trial, with_weights
+
+_UNSTABLE = 2.0  # times the error of `phys` on the twin
+_UNLIKE_TWIN = 0.8  # held-out loss, as a share of that of `phys`, under which the arm has faults that its twin lacks
+_ROUND_SEED, _ROUND_RUNS, _ROUND_SECONDS = 5000, 8, 15.0
+
+
+@dataclass(frozen=True)
+class Candidate:
+    weights: Weights
+    held_out: float  # loss, as a share of that of `phys`
+    verdict: Verdict
+
+
+def _candidates(request: Request, logs: list[Log], round_: int) -> list[Candidate]:
+    """The last two stages of one training."""
+
+    def show(stage: str, share: float) -> None:
+        request.on_progress(stage, (round_ + share) / request.rounds)
+
+    stages, steps = [], max(round(STEPS * request.effort), 10)
+    for step, (network, held_out) in enumerate(fit_network(examples(logs, request.profile, show), request.seed, steps)):
+        show("Training", 0.1 + 0.7 * step / steps)
+        if held_out is not None:
+            stages.append((network.weights(), held_out))
+    show("Trying it on the twin", 0.8)
+    return [
+        Candidate(weights, held_out, trial(with_weights("physr", request.profile, request.rate_hz, weights)))
+        for weights, held_out in stages[-2:]
+    ]
+
+
+def _own_runs(request: Request, weights: Weights, round_: int) -> list[Log]:
+    controller, arm = with_weights("physr", request.profile, request.rate_hz, weights), twin(request.profile)
+    seeds = range(_ROUND_SEED + round_ * _ROUND_RUNS, _ROUND_SEED + (round_ + 1) * _ROUND_RUNS)
+    motions = {seed: generate(FAMILIES[seed % 4], seed, _ROUND_SECONDS) for seed in seeds}
+    return [simulate(controller, motion, arm, _ROUND_SECONDS, seed=seed).log for seed, motion in motions.items()]
+
+
+def train(request: Request) -> Outcome:
+    """The network that tracks best on the twin is installed, if it beats `phys` there.
+
+    A network that has learned what a real arm has and its twin lacks tracks worse on the twin. So where the held-out
+    rows show such a gain, the twin only vetoes a network that is unstable.
+    """
+    profile, rate_hz = request.profile, request.rate_hz
+    logs = [log for log in request.logs if abs(log.rate_hz / rate_hz - 1) <= 0.05]
+    if not logs:
+        raise So101Error(f"physr learns at the rate that it will run at, and no log is at {rate_hz:g} Hz")
+    candidates = _candidates(request, logs, 0)
+    for round_ in range(1, request.rounds):
+        logs = logs + _own_runs(request, min(candidates, key=lambda each: each.verdict.rms).weights, round_)
+        candidates += _candidates(request, logs, round_)
+
+    plain = trial(with_weights("physr", profile, rate_hz, None))
+    stable = [
+        each
+        for each in candidates
+        if each.verdict.rms < _UNSTABLE * plain.rms and each.verdict.stressed < _UNSTABLE * plain.stressed
+    ]
+    winners = [each for each in stable if each.verdict.rms < plain.rms]
+    if winners:
+        chosen, installed, reason = min(winners, key=lambda each: each.verdict.rms), True, "it tracks better there"
+    else:
+        chosen = min(stable or candidates, key=lambda each: each.held_out)
+        installed = bool(stable) and chosen.held_out < _UNLIKE_TWIN
+        reason = "it is stable there, and has learned much that the twin lacks" if installed else "it gains nothing"
+        reason = reason if stable else "the twin vetoes it as unstable"
+
+    figures = {
+        "held_out_loss_share": chosen.held_out,
+        "twin_rms_mrad": 1000 * chosen.verdict.rms,
+        "twin_phys_rms_mrad": 1000 * plain.rms,
+    }
+    message = (
+        f"The network has {chosen.held_out:.2f} times the loss of phys on held-out rows, and tracks within "
+        f"{1000 * chosen.verdict.rms:.2f} mrad RMS on the twin, against {1000 * plain.rms:.2f}.\n"
+        + (f"Installed: {reason}." if installed else f"Not installed, and kept apart for `so101 evaluate`: {reason}.")
+    )
+    path = save_weights(profile, "physr" if installed else "physr-vetoed", rate_hz, chosen.weights)
+    return Outcome(installed, message, path, figures)

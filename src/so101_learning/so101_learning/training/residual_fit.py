@@ -1,0 +1,91 @@
+"""Fitting PhysR's network, on multi-step position error through the kernel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from so101_controllers.algorithms.phys import Phys
+from so101_controllers.learned.residual import DIRECTION, PER_JOINT, features
+from so101_controllers.model.horizon import TIMED_TERMS
+from so101_controllers.profile import Profile
+from so101_description import Array, So101Error
+from so101_learning.filtered import Moment, follow_log
+from so101_learning.logs import Log
+from so101_learning.prediction import log_model
+from so101_learning.training.gru import ForecastErrors, Network
+from so101_learning.training.request import OnProgress, quietly
+
+MOST_ROWS = 100_000
+_RUN, _WARM_UP, _BATCH, _SCORED = 40, 15, 48, 192  # ticks, ticks, runs, and forecasts in each step
+STEPS = 1600
+_HELD_OUT = 8  # every so many blocks of rows are kept for checking
+_BLOCK = 250  # rows
+_ERROR_SCALE, _TORQUE_SCALE = 0.002, 0.4  # rad and N·m that cost alike
+_ENERGY = 2.0  # extra weight on torque that adds energy
+
+
+@dataclass(frozen=True)
+class Examples:
+    moments: list[Moment]
+    inputs: Array  # (rows, INPUTS)
+    starts: np.ndarray  # rows at which a run of `_RUN` ticks can start
+
+
+def examples(logs: list[Log], profile: Profile, on_progress: OnProgress = quietly) -> Examples:
+    """The filter never sees the network's torque, so its estimates are computed once."""
+    moments, inputs, filters = [], [], []
+    total, estimator_count, last = min(sum(len(log.time) for log in logs), MOST_ROWS), 0, None
+    share = total / sum(len(log.time) for log in logs)
+    for log in logs:
+        for moment, estimator in follow_log(log, log_model(profile, log), Phys.noise):
+            if moment.row > share * len(log.time):
+                break
+            estimator_count, last = estimator_count + (estimator is not last), estimator
+            moments.append(moment)
+            inputs.append(features(estimator, ahead_of_reading=1))
+            filters.append(estimator_count)
+            on_progress("Filtering the logs", 0.1 * len(moments) / total)
+    starts = np.flatnonzero(np.equal(filters[:-_RUN], filters[_RUN:]))
+    if len(starts) < _HELD_OUT * _BLOCK:
+        raise So101Error(f"physr needs {_HELD_OUT * _BLOCK} unbroken rows or more, and the logs have {len(starts)}")
+    return Examples(moments, np.array(inputs), starts)
+
+
+def _loss(
+    network: Network, data: Examples, starts: np.ndarray, random: np.random.Generator, count: int
+) -> torch.Tensor:
+    rows = starts[:, None] + np.arange(_RUN)
+    torques = network(torch.tensor(data.inputs[rows], dtype=torch.float32))
+    runs, ticks = random.integers(len(starts), size=count), random.integers(_WARM_UP, _RUN, size=count)
+    errors = ForecastErrors.apply(torques[runs, ticks], [data.moments[row] for row in rows[runs, ticks]])
+    misses = torch.nn.functional.huber_loss(errors / _ERROR_SCALE, torch.zeros_like(errors), delta=2.0)
+    # Torque along the motion, less friction, less damping or more drive would each add energy to the joint.
+    direction = torch.tensor(data.inputs[rows][..., DIRECTION : 5 * PER_JOINT : PER_JOINT, None], dtype=torch.float32)
+    giving = torch.cat(
+        [torques[..., :TIMED_TERMS] * direction, torques[..., TIMED_TERMS:] * torch.tensor([-1, -1, 1])], -1
+    )
+    return misses + (torques.square().mean() + _ENERGY * giving.relu().square().mean()) / _TORQUE_SCALE**2 / 2
+
+
+def fit_network(data: Examples, seed: int, steps: int = STEPS) -> Iterator[tuple[Network, float | None]]:
+    """Yields after every step; four times with the loss on held-out rows, as a share of that with no network."""
+    torch.manual_seed(seed)
+    random, network = np.random.default_rng(seed), Network(data.inputs)
+    blocks = np.array([data.starts, data.starts + _RUN]) // _BLOCK % _HELD_OUT == 0
+    taught, held_out = data.starts[~blocks.any(axis=0)], random.choice(data.starts[blocks.all(axis=0)], 400)
+
+    def checked() -> float:
+        with torch.no_grad():
+            return float(_loss(network, data, held_out, np.random.default_rng(0), 3000))
+
+    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
+    schedule, plain = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.004, total_steps=steps), checked()
+    for step in range(1, steps + 1):
+        optimiser.zero_grad()
+        _loss(network, data, random.choice(taught, _BATCH), random, _SCORED).backward()
+        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        schedule.step()
+        yield network, checked() / plain if (steps - step) % max(steps // 4, 1) == 0 else None
