@@ -17,6 +17,12 @@ setup(
         (f"share/{NAME}/config", [str(path) for path in Path(NAME, "config").iterdir()]),
     ],
     extras_require={"test": ["pytest"]},
-    scripts=["scripts/recorder", "scripts/viewer"],
-    entry_points={"console_scripts": [f"so101 = {NAME}.cli:main"]},
+    py_modules=[f"{NAME}_start"],
+    entry_points={
+        "console_scripts": [
+            f"recorder = {NAME}_start:recorder",
+            f"viewer = {NAME}_start:viewer",
+            f"so101 = {NAME}.cli:main",
+        ]
+    },
 )

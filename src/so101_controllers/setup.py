@@ -13,5 +13,6 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    scripts=["scripts/arm_controller"],
+    py_modules=[f"{NAME}_start"],
+    entry_points={"console_scripts": [f"arm_controller = {NAME}_start:arm_controller"]},
 )

@@ -13,5 +13,6 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
-    scripts=["scripts/driver"],
+    py_modules=[f"{NAME}_start"],
+    entry_points={"console_scripts": [f"driver = {NAME}_start:driver"]},
 )
