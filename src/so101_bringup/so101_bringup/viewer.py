@@ -54,14 +54,13 @@ def _show_frames() -> None:
     from so101_driver.sim.links import link_spec
 
     spec = link_spec()
-    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0.5, 0.5, 0.01], rgba=[0.5, 0.5, 0.5, 1], group=1)
+    spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0.5, 0.5, 0.01], rgba=[0.5, 0.5, 0.5, 1])
     spec.worldbody.add_light(pos=[0.3, -0.5, 1.5], dir=[-0.1, 0.3, -1], castshadow=False)
     model = spec.compile()
     arm, ghost = mujoco.MjData(model), mujoco.MjData(model)
     with mujoco.viewer.launch_passive(model, arm, show_left_ui=False, show_right_ui=False) as window:
         window.cam.lookat, window.cam.distance = [0.15, 0.0, 0.15], 0.8
         window.cam.azimuth, window.cam.elevation = 120, -20
-        window.opt.geomgroup[0] = False  # the collision shapes, which repeat the visible ones
         while window.is_running():
             if not select.select([sys.stdin], [], [], 0.2)[0]:
                 continue
@@ -78,7 +77,7 @@ def _show_frames() -> None:
                 )
                 for geom in scene.geoms[: scene.ngeom]:
                     geom.rgba, geom.matid, geom.transparent = _GHOST, -1, 1
-                    geom.size[:] += 0.001
+                    geom.size[:] *= 0.95  # so that it hides inside an arm that is on target
             window.sync()
 
 

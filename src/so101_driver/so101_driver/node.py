@@ -167,7 +167,7 @@ class DriverNode(So101Node):
         status, warnings = self.driver.status, []
         if self._count.is_silent:
             warnings.append("no goals are coming from the controller: holding")
-        if 0 < status.rate_hz < 0.9 * self.driver.rate_hz and self._count.readings > self.driver.rate_hz:
+        if self._is_enabled and 0 < status.rate_hz < 0.9 * self.driver.rate_hz:
             warnings.append(f"the loop cannot keep its rate of {self.driver.rate_hz:g} Hz")
         if self.leader is not None:
             warnings += [*self.leader.warnings, *filter(None, [self.leader.error])]
