@@ -18,6 +18,7 @@ def train(
     controller: Annotated[str, typer.Option(help="For ilc: ilc or ilcmpc.")] = "ilc",
     rate: Annotated[float | None, typer.Option(help="The rate to run at, Hz. By default, that of the logs.")] = None,
     rounds: Annotated[int, typer.Option(min=1, max=20, help="For physr: rounds on its own closed loop.")] = 1,
+    regressor: Annotated[str, typer.Option(help="For nn: mlp, gp or fuzzy.")] = "mlp",
     seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: JsonOption = False,
 ) -> None:
@@ -31,7 +32,9 @@ def train(
     run = trainer(kind)
     loaded, read = load_profile(writable_folder(profile)), read_logs(logs)
     with progress() as show:
-        outcome = run(Request(read, loaded, training_rate(read, rate), seed, show, controller, rounds))
+        outcome = run(
+            Request(read, loaded, training_rate(read, rate), seed, show, controller, rounds, regressor=regressor)
+        )
     if as_json:
         told = {"installed": outcome.installed, "message": outcome.message, "path": outcome.path and str(outcome.path)}
         print(json.dumps(told | outcome.figures, indent=2))

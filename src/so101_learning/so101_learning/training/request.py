@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from so101_controllers.profile import Profile
-from so101_description import RATE_RANGE_HZ, So101Error
+from so101_description import RATE_RANGE_HZ, Array, So101Error
 from so101_learning.logs import Log
 
 OnProgress = Callable[[str, float], None]  # what is going on, and the share of the whole that is done
@@ -27,6 +27,7 @@ class Request:
     controller: str = "ilc"  # for ilc
     rounds: int = 1  # for physr
     effort: float = 1.0  # share of the usual number of optimiser steps
+    regressor: str = "mlp"  # for nn
 
 
 @dataclass(frozen=True)
@@ -45,3 +46,8 @@ def training_rate(logs: list[Log], asked: float | None) -> float:
     if not 0.95 * RATE_RANGE_HZ[0] <= rate <= 1.05 * RATE_RANGE_HZ[1]:
         raise So101Error(f"controllers run at {RATE_RANGE_HZ[0]:g} to {RATE_RANGE_HZ[1]:g} Hz, not {rate:g}")
     return float(np.clip(rate, *RATE_RANGE_HZ))
+
+
+def r_squared(wanted: Array, found: Array) -> float:
+    """The share of the variance that is explained. Columns have each their own mean."""
+    return float(1 - np.sum((found - wanted) ** 2) / max(np.sum((wanted - wanted.mean(axis=0)) ** 2), 1e-12))
