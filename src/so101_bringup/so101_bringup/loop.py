@@ -19,6 +19,7 @@ OnTick = Callable[[float, Array, Array], None]  # seconds into the motion (negat
 def answer(driver: Driver, controller: Controller, reference: Reference, t: float, reading: Reading) -> Array:
     """Answer one reading with a goal. Returns the goal in force; raises once the arm has stopped taking goals."""
     written = driver.write(controller.step(t, reading.q, reference, driver.goal, reading.load))
+    driver.back_off(controller.blocked)
     if driver.state not in ("following", "holding"):
         raise So101Error(f"the arm has stopped: {driver.fault or driver.state}")
     return written

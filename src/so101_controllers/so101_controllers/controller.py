@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from so101_controllers.figures import Gains
 from so101_controllers.profile import Profile
+from so101_controllers.rest import Rest
 from so101_controllers.shaping import Shaper
 from so101_controllers.trajectory import Reference, Trajectory
 from so101_description import ArmInfo, Array, So101Error
@@ -39,6 +40,7 @@ class Controller(ABC):
         target: The target in force then: inside the limits, under the top speed, and entered gently.
         external_torque: Estimated outside torque on each joint, N·m; None if this controller has no estimate.
         payload: Estimated mass in the gripper, kg; likewise.
+        blocked: Joints that it has stopped pressing with, far from their targets. The driver makes a fault of them.
     """
 
     preview = 0.06  # s of future targets that `choose` needs
@@ -54,6 +56,7 @@ class Controller(ABC):
         self._predecessor: Controller | None = None
         self.external_torque: Array | None = None
         self.payload: float | None = None
+        self.blocked: tuple[str, ...] = ()
 
     def load(self) -> None:  # noqa: B027
         """Read what has been trained for this controller from the profile's folder."""
@@ -84,6 +87,7 @@ class Controller(ABC):
             raise So101Error(f"cannot start from an incomplete reading: {q}")
         self._shaper = Shaper(self.arm, self.period, q)
         self._time: float | None = None
+        self._rest = Rest()
         self._predecessor = None
         self.target, self._seen, self._chosen, self._sent = q.copy(), q.copy(), q.copy(), q.copy()
         self.start(q)
@@ -135,7 +139,8 @@ class Controller(ABC):
 
         duty = None if load is None else _six("load", load)
         goal = self.target.copy()
-        goal[:5] = self.choose(Tick(t, elapsed, q, targets, in_force, self._chosen - in_force, duty, reference))
+        tick = Tick(t, elapsed, q, targets, in_force, self._chosen - in_force, duty, reference)
+        goal[:5] = self.choose(tick)
         if not math.isfinite(goal.sum()):
             self.start(self._seen.copy())
             goal = in_force.copy()
@@ -145,11 +150,12 @@ class Controller(ABC):
             goal = old_goal + self._share**2 * (goal - old_goal)
             if self._share == 1:
                 self._predecessor = None
-        self._chosen, self._sent = goal, self.limit(goal)
+        self._chosen, self._sent = goal, self.limit(tick, goal)
         return self._sent.copy()
 
-    def limit(self, goal: Array) -> Array:
-        """Ask only for what the guard would pass, so that a caller who reports no written goal is believed rightly."""
+    def limit(self, tick: Tick, goal: Array) -> Array:
+        """Keep still on arrival, and ask only for what the guard would pass: a caller need not say what it wrote."""
+        goal = self._rest(tick.q, tick.targets, tick.written, tick.elapsed, goal)
         inside = np.minimum(
             np.maximum(goal, np.minimum(self._lower, self.target)), np.maximum(self._upper, self.target)
         )

@@ -15,7 +15,7 @@ from so101_controllers.profile import Profile, load_profile
 from so101_controllers.trajectory import Reference
 from so101_description import LEROBOT_SETTINGS, LOWER, UPPER, Array
 
-_CERTAIN = Noise(np.zeros(PARTS), np.zeros(PARTS), 1.0, 0.0, 0.0, 0.0, 0.0, np.inf, np.inf)
+_CERTAIN = Noise(np.zeros(PARTS), np.zeros(PARTS), 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf, np.inf)
 _NO_READING = np.full(6, np.nan)
 _PAST_GOALS = 40
 _LONGEST_PAUSE = 0.25  # s between calls, after which the model starts again from rest

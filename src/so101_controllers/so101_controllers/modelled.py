@@ -9,14 +9,13 @@ from so101_controllers.model.estimator import Estimator
 from so101_controllers.model.horizon import RESIDUAL_TERMS, empty_horizon, prepare
 from so101_controllers.model.kalman import Noise
 from so101_controllers.model.model import Model
-from so101_controllers.rest import Rest
 from so101_description import Array
 
 _LONGEST_DELAY = 0.06  # s
 
 
 class Modelled(Controller):
-    """Each tick: update the estimate, lay out the horizon, `decide`, and keep still if the joint has arrived."""
+    """Each tick: update the estimate, lay out the horizon, and `decide`."""
 
     noise: Noise
     lookahead: float  # s of horizon
@@ -38,7 +37,6 @@ class Modelled(Controller):
         self.estimator = Estimator(self.model(), self.noise, q, q)
         self.horizon = empty_horizon(self.lookahead, self.period)
         self.residual = np.zeros((5, RESIDUAL_TERMS))
-        self._rest = Rest()
 
     def estimate(self, tick: Tick) -> None:
         self.estimator.wrote(tick.written)
@@ -57,4 +55,4 @@ class Modelled(Controller):
             self.residual,
             self.smoothing,
         )
-        return self._rest(tick, self.decide(tick))
+        return self.decide(tick)

@@ -20,7 +20,7 @@ from so101_controllers.serving.session import Session
 from so101_controllers.serving.trajectories import decoded, stream_arguments
 from so101_controllers.table import CONTROLLERS
 from so101_description import JOINTS, So101Error
-from so101_description.ros import HOLD, DriverState
+from so101_description.ros import BLOCKED, HOLD, DriverState
 from so101_description.ros.messages import by_joint, from_stamp, joint_state
 from so101_description.ros.node import (
     LATCHED,
@@ -66,7 +66,10 @@ class LoopNode(Node):
         if answer is None:
             return
         if answer.goal is not None:
-            self._goals.publish(joint_state(stamp, position=answer.goal))
+            goal = joint_state(stamp, position=answer.goal)
+            if session.controller is not None and session.controller.blocked:
+                goal.header.frame_id = " ".join((BLOCKED, *session.controller.blocked))
+            self._goals.publish(goal)
         else:
             hold = joint_state(stamp, position=answer.target if session.written is None else session.written)
             hold.header.frame_id = HOLD

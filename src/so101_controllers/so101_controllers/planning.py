@@ -16,10 +16,11 @@ class Planning(Modelled):
         super().start(q)
         self._plans, self._knots = np.zeros(self.horizon.path.shape[:2]), knot_ticks(self.horizon)
         self._limits = np.array([self._lower, self._upper, self._max_lead])
+        self._gentle = self.search._replace(speed=1e-3, narrow=0.02, probe=0.003)
         self._last_guide: Array | None = None
 
     def decide(self, tick: Tick) -> Array:
         guide = self.horizon.path[:, 0, GUIDE].copy()
         last = np.zeros(5) if self._last_guide is None else tick.written[:5] - self._last_guide
         self._last_guide = guide
-        return plan(self.horizon, self.search, self._knots, self._limits, last, self._plans)
+        return plan(self.horizon, self.search, self._gentle, self._knots, self._limits, last, self._plans)

@@ -20,6 +20,7 @@ LOAD_SAG_AND_FRICTION = Noise(
     bend=0.5,
     kick=0.1,
     stuck=0.3,
+    doubt=0.0,
     pick_up=0.0,
     missing_time=0.5,
     link_missing_time=20.0,

@@ -155,6 +155,14 @@ class Driver:
                 self._arm.send(allowed)
             return self.goal
 
+    def back_off(self, joints: tuple[str, ...]) -> None:
+        """For a controller that finds joints blocked before the guard does: the same hold, and the same fault."""
+        with self._lock:
+            if joints and self.state == "following":
+                self._guard.back_off(joints)
+                self._latch(self._guard.fault)
+                self._arm.send(self._guard.hold())
+
     def stop(self) -> None:
         """Hold the arm, and ignore goals until `enable`."""
         with self._lock:

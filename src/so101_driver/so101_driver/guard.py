@@ -73,9 +73,15 @@ class Guard:
         """Take in a reading. `apply` does so itself; a tick without a goal calls this."""
         blocked = guard_rules.observe(self._joints, float(t), _six(q, "reading"), self._longest_step)
         if blocked >= 0:
-            self.relax(blocked)
-            detail = "it pushed hard and did not move. Clear its way, or lighten its load"
-            self.fault = self.fault or Fault("blocked", (JOINTS[blocked],), detail)
+            self.back_off((JOINTS[blocked],))
+
+    def back_off(self, joints: tuple[str, ...]) -> None:
+        """Stop pushing with blocked joints, and latch the fault."""
+        for name in joints:
+            self.relax(JOINTS.index(name))
+        self.fault = self.fault or Fault(
+            "blocked", joints, "it pushed and did not move. Clear its way, or lighten its load"
+        )
 
     def hold(self) -> Array:
         """The goal that stops the arm where it is: the lead that bore load stays, the lead that made speed goes."""

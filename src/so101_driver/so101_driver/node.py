@@ -12,7 +12,7 @@ from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
 from so101_description import JOINTS, LEROBOT_SETTINGS, So101Error
-from so101_description.ros import HOLD, DriverState
+from so101_description.ros import BLOCKED, HOLD, DriverState
 from so101_description.ros.messages import by_joint, from_stamp, joint_state, to_stamp
 from so101_description.ros.node import LATCHED, So101Node, prepare_for_real_time, run_node
 from so101_driver.calibration_files import load_calibration
@@ -113,6 +113,8 @@ class DriverNode(So101Node):
             return
         if message.header.frame_id != HOLD:
             self.driver.write(by_joint(message))
+        if (words := message.header.frame_id.split())[:1] == [BLOCKED]:
+            self.driver.back_off(tuple(name for name in JOINTS if name in words))
         self._count.answer(on_time=message.header.stamp == self._stamp)
         if answers is None or message.header.stamp == self._stamp:
             self._publish_applied()

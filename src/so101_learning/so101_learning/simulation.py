@@ -55,6 +55,7 @@ class Run:
     wanted: Array  # (n, 6) rad, the reference inside the joint limits
     tick_seconds: Array  # (n,) spent in the controller
     fault: str | None = None
+    table_force: Array | None = None  # (n,) N
 
     @property
     def errors(self) -> Array:
@@ -90,20 +91,22 @@ def simulate(
 
     lost = np.where(np.random.default_rng(seed).random((len(times), 6)) < condition.loss, np.nan, 0.0)
     goals, readings, targets, loads, angles, wanted = np.empty((6, len(times), 6))
-    tick_seconds, written = np.empty(len(times)), start
+    (tick_seconds, table_force), written = np.empty((2, len(times))), start
     for row, t in enumerate(times.tolist()):
         if row == round(condition.payload_from * len(times)):
             arm.set_payload(condition.payload)
-        angles[row] = arm.q
+        angles[row], table_force[row] = arm.q, arm.table_force
         readings[row] = q = (arm.ticks - CENTRE) * TICK + lost[row]
         loads[row] = load = arm.duty / 1000 + lost[row]
         began = time.perf_counter()
         goal = controller.step(t, q, reference, written, load)
         tick_seconds[row] = time.perf_counter() - began
+        if controller.blocked:
+            guard.back_off(controller.blocked)
         goals[row] = written = np.rint(guard.apply(t, q, goal) / TICK) * TICK
         targets[row], wanted[row] = controller.target, controller.wanted
         arm.set_goals(written)
         arm.advance(period)
     log = Log("simulated run", times, goals, readings, targets, loads, controller.name, info)
     fault = None if guard.fault is None else str(guard.fault)
-    return Run(log, angles, np.clip(wanted, info.lower, info.upper), tick_seconds, fault)
+    return Run(log, angles, np.clip(wanted, info.lower, info.upper), tick_seconds, fault, table_force)

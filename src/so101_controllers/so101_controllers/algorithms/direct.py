@@ -12,5 +12,5 @@ class Direct(Controller):
     def choose(self, tick: Tick) -> Array:
         return tick.targets[1, :5]
 
-    def limit(self, goal: Array) -> Array:
+    def limit(self, tick: Tick, goal: Array) -> Array:
         return goal

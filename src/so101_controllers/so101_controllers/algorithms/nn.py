@@ -8,7 +8,6 @@ from so101_controllers.figures import Gains
 from so101_controllers.learned.offset import MOVES, Offset, adapt_gain, network_inputs
 from so101_controllers.learned.weights import Weights, load_weights
 from so101_controllers.look_ahead import derivative_weights, softness
-from so101_controllers.rest import Rest
 from so101_description import TICK, Array
 from so101_description.dynamics import INERTIA, TORQUE, link_terms
 
@@ -30,7 +29,7 @@ class Nn(Controller):
         self.weights = load_weights(self.profile, "nn", 1 / self.period, self.arm.settings)
 
     def start(self, q: Array) -> None:
-        self.regressor, self._feedback, self._rest = Offset(self.weights), Feedback(self.gains, np.ones(5)), Rest()
+        self.regressor, self._feedback = Offset(self.weights), Feedback(self.gains, np.ones(5))
         step, rows = float(self.weights["step"]), len(self._offsets)
         self._ahead = np.array([derivative_weights(rows, self.period, share * step)[0] for share in MOVES])
         self._catch_up = self.catch_up * np.minimum(MOVES, 1.0)[:, None]
@@ -51,4 +50,4 @@ class Nn(Controller):
         # At rest, or against a limit, an error says nothing of the offset's size.
         free = (np.abs(step - self.catch_up * self._error) > 0.1 * TICK) & (np.abs(tick.held_back[:5]) <= TICK)
         adapt_gain(self.offset_gain, offset, self._error, free, self.adaptation, tick.elapsed)
-        return self._rest(tick, q + (step + self.offset_gain * offset) * self._softness + self._feedback(tick))
+        return q + (step + self.offset_gain * offset) * self._softness + self._feedback(tick)

@@ -13,13 +13,13 @@ GRID = 0.01  # s between a lesson's rows, whatever the rate of the runs
 LEAD_IN = 0.3  # s of rest kept before a motion
 MOVING = 0.01  # rad from its first pose at which a motion has begun
 SAME_PATH = 0.004  # rad; paths that differ by more anywhere are different motions
-LONGEST = 300.0  # s of a motion that are learned
+LONGEST = 120.0  # s of a motion that are learned
 MOST_LESSONS = 32
 _FIRST_GAIN, _LEAST_GAIN = 0.5, 0.1
 _SERVO_DELAY = 0.01  # s that is left once a look-ahead has undone the rest
 _SMOOTHING = 0.02  # s, Gaussian
 _MOST_CORRECTION = 0.06  # rad
-_GROWN = 1.1  # times the best error so far
+_GROWN = 1.2  # times the best error so far
 
 
 @compiled

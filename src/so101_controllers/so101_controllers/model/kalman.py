@@ -35,6 +35,7 @@ from so101_description import TICK, Array
 from so101_description.compiling import compiled
 
 _SPREAD = 1.2  # standard deviations from the mean to each secant's ends
+_GOOD_MODEL, _USUAL_TIME = 0.15, 1.5  # ticks², s
 # Of the parts from MISSING on.
 _BOUNDS = np.array([(-3, 3), (-3, 3), (-2, 2), (-1.2, 1.2), (-1, 1), (-0.02, 0.06), (-1.2, 1.2)], dtype=float)
 
@@ -48,6 +49,7 @@ class Noise(NamedTuple):
     bend: float  # share of the secants' bend that counts as noise
     kick: float  # share of the derivative term's push that is uncertain, since its phase is unknown
     stuck: float  # share of the motor's noise that is left while it sticks
+    doubt: float  # more motor noise for each tick² of usual surprise, so that a poor model's errors are not learned
     pick_up: float  # kg/√s of drift in the payload for each tick² of surprise that a weight would explain
     missing_time: float  # s over which the missing torques fade
     link_missing_time: float
@@ -119,9 +121,16 @@ def _drift(mean: Array, covariance: Array, noise: Noise, elapsed: float) -> None
 
 @compiled
 def predict(
-    model: Model, state: State, covariance: Array, noise: Noise, history: History, start: float, end: float
+    model: Model,
+    state: State,
+    covariance: Array,
+    noise: Noise,
+    usual: Array,
+    history: History,
+    start: float,
+    end: float,
 ) -> None:
-    """Carry the estimate from time `start` to `end`."""
+    """Carry the estimate from time `start` to `end`. `usual` (5,) is as `correct` keeps it."""
     mean, elapsed = state.mean, end - start
     times, goals = history
     steps = max(round(elapsed / STEP), 1)
@@ -158,6 +167,7 @@ def predict(
 
         push = noise.kick * kick * block[kernel.D_GAIN] * block[kernel.STALL] / block[kernel.ARMATURE]  # rad/s²
         variance = (0.01 * push) ** 2 * 0.01 / elapsed + noise.drift[MOTOR_SPEED] ** 2 * elapsed
+        variance *= 1 + noise.doubt * usual[j]
         variance *= min(abs(block[kernel.MOTOR_SPEED]) / 0.02 + noise.stuck, 1.0)
         for row in range(2):
             for column in range(2):
@@ -176,12 +186,19 @@ def predict(
 
 
 @compiled
-def correct(mean: Array, covariance: Array, reading_noise: float, q: Array, surprise: Array) -> float:
-    """Take in a reading (6,), NaN where lost. Fill `surprise` (5,), and return its mean square in ticks²."""
+def correct(
+    mean: Array, covariance: Array, reading_noise: float, q: Array, elapsed: float, surprise: Array, usual: Array
+) -> float:
+    """Take in a reading (6,), NaN where lost. Fill `surprise` (5,), and return its mean square in ticks².
+
+    `usual` (5,) follows each joint's squared surprise, beyond that of a good model.
+    """
     total = 0.0
     for j in range(5):
         surprise[j] = 0.0 if np.isnan(q[j]) else q[j] - mean[index(j, ANGLE)]
-        total += min((surprise[j] / TICK) ** 2, 25.0) / 5
+        square = min((surprise[j] / TICK) ** 2, 25.0)
+        usual[j] = max(usual[j] + (min(square, 4.0) - _GOOD_MODEL - usual[j]) * elapsed / _USUAL_TIME, 0.0)
+        total += square / 5
     for j in range(5):
         if np.isnan(q[j]):
             continue

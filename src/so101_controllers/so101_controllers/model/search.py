@@ -17,7 +17,9 @@ from so101_description.compiling import compiled, inlined
 
 _KNOT_TIMES = np.array([0, 10, 20, 30, 40, 50, 60, 75, 90, 120, 160, 200]) / 1000  # s; where a step may be added
 _LENGTHS = (0.15, 0.3, 0.5, 0.75, 1.0, 1.3, 1.7, 2.4)  # of a Gauss-Newton step
+_RESTING = 0.004  # rad that a target may move over the horizon
 _NEAR_CAP = 0.95
+_HEAVY = 0.002  # kg·m²
 _FULL_LOAD = 0.1  # N·m that pins a link to one flank
 
 
@@ -41,6 +43,13 @@ def _spread(lane: int, count: int) -> float:
     """From -1 to 1 over `count` lanes, closer near zero."""
     even = 2 * (lane % count) / (count - 1) - 1
     return even * (0.15 + 0.85 * even**2)
+
+
+@inlined
+def _slack(block: Array) -> float:
+    """From 0 to 1: how free a heavy link is to coast across its gear play. A model with no play has to assume it."""
+    heavy = min(block[kernel.INERTIA] / _HEAVY, 1.0) if block[kernel.PLAY] else 1.0
+    return heavy * max(1 - abs(block[kernel.LOAD]) / _FULL_LOAD, 0.0)
 
 
 @compiled
@@ -115,9 +124,7 @@ def _search_joint(
 ) -> None:
     ticks, period, block = len(best), horizon.period, horizon.blocks[j]
     trials, errors = np.empty((ticks, LANES)), np.empty((2 * ticks * (horizon.path.shape[2] - TARGETS), LANES))
-    slack = max(1 - abs(block[kernel.LOAD]) / _FULL_LOAD, 0.0) * (
-        min(block[kernel.INERTIA] / 0.002, 1.0) if block[kernel.PLAY] else 1.0
-    )
+    slack = _slack(block)
     change = (search.change + slack * (search.slack_change - search.change)) * min(0.01 / period, 1.0)
 
     for tick in range(ticks):
@@ -149,16 +156,21 @@ def _search_joint(
 
 
 @compiled
-def plan(horizon: Horizon, search: Search, knots: Array, limits: Array, last: Array, plans: Array) -> Array:
+def plan(
+    horizon: Horizon, search: Search, gentle: Search, knots: Array, limits: Array, last: Array, plans: Array
+) -> Array:
     """The next goals (5,). `plans` (5, ticks) holds offsets from the guide, and goes from last tick's to this one's.
 
     `limits` (3, 6) are the lowest goal, the highest goal and the cap on goal less position. `last` (5,) is the
-    offset of the goal in force.
+    offset of the goal in force. `gentle` stands in for `search` where a slack link is to come to rest.
     """
     goals, bounds = np.empty(5), np.empty((plans.shape[1], 2))
     for j in range(5):
         path = horizon.path[j]
         ticks = min(max(round(search.short / horizon.period), 3), len(path))
+        # A slack link that is to stay where it is must be brought there slowly, for it coasts a long way.
+        coasting = _slack(horizon.blocks[j]) > 0.5 and abs(path[-1, TARGETS] - path[0, TARGETS]) < _RESTING
+        ticks = len(path) if coasting else ticks
         for tick in range(len(path)):
             if abs(path[tick, GUIDE] - path[tick, TARGETS]) > _NEAR_CAP * limits[2, j]:
                 ticks = len(path)
@@ -169,7 +181,7 @@ def plan(horizon: Horizon, search: Search, knots: Array, limits: Array, last: Ar
         used = len(knots)
         while knots[used - 1] >= ticks:
             used -= 1
-        _search_joint(horizon, j, search, knots[:used], bounds, last[j], plans[j, :ticks])
+        _search_joint(horizon, j, gentle if coasting else search, knots[:used], bounds, last[j], plans[j, :ticks])
         for tick in range(ticks, len(path)):
             plans[j, tick] = plans[j, ticks - 1]
         goals[j] = path[0, GUIDE] + plans[j, 0]

@@ -5,6 +5,7 @@ import time
 from so101_description.arm_info import ArmInfo, Record
 
 HOLD = "hold"  # the frame_id of a goal that asks the driver to go on holding the arm as it is
+BLOCKED = "blocked"  # likewise, followed by the names of joints, with spaces: back off and latch a fault
 
 
 class DriverState(Record):
