@@ -49,14 +49,17 @@ def demo(
         figures[name] = dict(zip(ARM_JOINTS, rms(error, 0).round(2).tolist(), strict=True))
         figures[name]["all"] = round(float(rms(error)), 2)
     _save_plot(plot, motion, logs)
+    missed = runs[1].missed_ticks
     if as_json:
-        print(json.dumps({"simulated": True, "rms_mrad": figures, "plot": str(plot)}, indent=2))
+        print(json.dumps({"simulated": True, "rms_mrad": figures, "missed_ticks": missed, "plot": str(plot)}, indent=2))
         return
     print(f"{'RMS error, mrad':<16}{'stock':>8}{'phys':>8}{'closer':>9}")
     for joint, stock in figures["stock"].items():
         phys = figures["phys"][joint]
         print(f"{joint:<16}{stock:>8.1f}{phys:>8.1f}{stock / max(phys, 0.01):>8.0f}x")
     print(f"Simulated {profile} arm, encoder readings. Stock is LeRobot's way: goals sent unchanged at 30 Hz.")
+    if missed > runs[1].ticks / 200:
+        print(f"This machine was busy: phys missed {missed} of {runs[1].ticks} ticks, which adds to its error.")
     print(f"Plot: {plot}")
 
 
