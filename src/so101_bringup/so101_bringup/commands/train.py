@@ -12,7 +12,7 @@ PANEL = "Learn"
 
 
 def train(
-    kind: Annotated[str, typer.Argument(help="nn, physr or ilc.")],
+    kind: Annotated[str, typer.Argument(help="nn, physr or ilc; or, for phys, friction or lagrangian.")],
     logs: Annotated[list[Path], typer.Argument(help="CSV logs, bags, LeRobot data sets, or folders of them.")],
     profile: Annotated[str, typer.Option(help="The arm's profile folder, where the result is stored.")],
     controller: Annotated[str, typer.Option(help="For ilc: ilc or ilcmpc.")] = "ilc",
@@ -22,7 +22,7 @@ def train(
     seed: Annotated[int, typer.Option(min=0)] = 0,
     as_json: JsonOption = False,
 ) -> None:
-    """Train a controller that learns, on an arm's logs."""
+    """Train a controller, or a part of its model, on an arm's logs."""
     from so101_controllers.profile import load_profile
     from so101_learning.fitting.store import writable_folder
     from so101_learning.logs import read_logs
@@ -37,6 +37,6 @@ def train(
         )
     if as_json:
         told = {"installed": outcome.installed, "message": outcome.message, "path": outcome.path and str(outcome.path)}
-        print(json.dumps(told | outcome.figures, indent=2))
+        print(json.dumps({**told, **outcome.figures}, indent=2))
     else:
         print(outcome.message + (f"\nWrote {outcome.path}" if outcome.path else ""))

@@ -15,6 +15,7 @@ class PhysR(Phys):
     weights: Weights | None = None
 
     def load(self) -> None:
+        super().load()
         try:
             self.weights = load_weights(self.profile, "physr", 1 / self.period, self.arm.settings)
         except NoWeights as reason:

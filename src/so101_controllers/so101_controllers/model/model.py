@@ -6,6 +6,7 @@ import numpy as np
 
 from so101_controllers.figures import JointModel, PhysicalModel, ServoModel
 from so101_controllers.model.kernel import DUTY_PER_RADIAN, RAMP_UNIT
+from so101_controllers.model.lagrangian import NO_NETWORK, add_network
 from so101_description import Array, ServoSettings
 from so101_description.compiling import compiled
 from so101_description.dynamics import INERTIA, PAYLOAD_INERTIA, PAYLOAD_TORQUE, TORQUE, link_terms
@@ -20,6 +21,7 @@ class Model(NamedTuple):
     zero_offsets: Array  # (6,) rad
     tool_mass: float  # kg
     coupled: bool  # false for the per-joint servo model, which knows gravity but no link's inertia
+    network: Array = NO_NETWORK  # what `add_network` adds to the URDF's links
 
 
 def firmware_figures(settings: ServoSettings) -> Array:
@@ -36,7 +38,8 @@ def physical_model(physical: PhysicalModel, settings: ServoSettings, voltage: fl
 
 def servo_figures(lag: Array, inertia: Array, dead_band: Array, band_per_load: Array, sag: Array) -> Array:
     """A servo model as the special case of `JOINT_FIGURES` with rigid gears and plain friction; shape (..., 14)."""
-    special = dict.fromkeys(JOINT_FIGURES, 0.0) | {"stiction_speed": 1.0, "gear_stiffness": 1500.0, "gear_damping": 1.0}
+    special: dict[str, Array | float] = dict.fromkeys(JOINT_FIGURES, 0.0)
+    special |= {"stiction_speed": 1.0, "gear_stiffness": 1500.0, "gear_damping": 1.0}
     stiffness = 1 / sag  # N·m/rad at P=16
     special |= {
         "torque_per_volt": stiffness / (16 * DUTY_PER_RADIAN),
@@ -44,7 +47,7 @@ def servo_figures(lag: Array, inertia: Array, dead_band: Array, band_per_load: A
         "armature": inertia * stiffness,
         "coulomb": dead_band * stiffness,
         "load_friction": band_per_load * stiffness,
-    }  # type: ignore[arg-type]
+    }
     return np.stack(np.broadcast_arrays(*special.values()), axis=-1)
 
 
@@ -69,6 +72,8 @@ def link_loads(model: Model, q: Array, speed: Array, acceleration: Array, out: A
             moving * acceleration[j],
         )
     link_terms(motion[0], motion[1], motion[2], out)
+    if len(model.network):
+        add_network(model.network, motion[0], motion[1], motion[2], out)
     for j in range(6):
         out[PAYLOAD_INERTIA, j] *= moving
         out[PAYLOAD_TORQUE, j] -= out[PAYLOAD_INERTIA, j] * acceleration[j]

@@ -34,7 +34,7 @@ class SimulatedArm:
         table: float | None = 0.0,
     ) -> None:
         self.figures, self.voltage, self.table = figures, figures.voltage, table
-        self.model = link_spec().compile()
+        self.model = link_spec(figures.attachments).compile()
         self.data = mujoco.MjData(self.model)
         self.set_payload(0.0)
         self._state = np.zeros((8, 6))

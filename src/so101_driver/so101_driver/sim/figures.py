@@ -30,6 +30,14 @@ class ServoFigures(Record):
     link_damping: NonNegativeFloat  # N·m·s/rad
 
 
+class Attachment(Record):
+    """A point mass that the URDF lacks, such as a camera."""
+
+    joint: int = Field(ge=0, le=5)  # it sits on the link that this joint turns
+    mass: PositiveFloat  # kg
+    position: tuple[float, float, float]  # m, in that link's frame
+
+
 class ArmFigures(Record):
     """A whole arm."""
 
@@ -38,6 +46,7 @@ class ArmFigures(Record):
     tool_mass: NonNegativeFloat = 0.0  # kg at the fingertip
     zero_offsets: PerJoint = (0.0,) * 6  # rad; the link's angle less the encoder's
     servos: tuple[ServoFigures, ...] = Field(min_length=6, max_length=6)
+    attachments: tuple[Attachment, ...] = ()
 
     def scaled(self, **factors: float) -> "ArmFigures":
         """The same arm with some figures of every servo multiplied."""

@@ -4,7 +4,8 @@ import mujoco
 import numpy as np
 
 from so101_description import URDF_PATH
-from so101_description.geometry import TIP_OFFSET
+from so101_description.geometry import MOVING_LINKS, TIP_OFFSET
+from so101_driver.sim.figures import Attachment
 
 # Points that the table can touch: a link, and a position in its frame in m.
 _PROBES = (
@@ -15,7 +16,7 @@ _PROBES = (
 )
 
 
-def link_spec() -> mujoco.MjSpec:
+def link_spec(attachments: tuple[Attachment, ...] = ()) -> mujoco.MjSpec:
     """The URDF with no contacts or joint limits of MuJoCo's, and an empty `payload` body at the fingertip."""
     spec = mujoco.MjSpec.from_file(str(URDF_PATH))
     spec.compiler.fusestatic = False
@@ -23,6 +24,9 @@ def link_spec() -> mujoco.MjSpec:
     spec.option.timestep = 0.001
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONTACT | mujoco.mjtDisableBit.mjDSBL_LIMIT
     spec.body("gripper_frame_link").add_body(name="payload", mass=1e-9, inertia=[1e-12] * 3, ipos=[0, 0, 0])
+    for each in attachments:
+        carrier = spec.body(MOVING_LINKS[each.joint].attrib["name"])
+        carrier.add_body(pos=each.position, mass=each.mass, inertia=[1e-12] * 3, ipos=[0, 0, 0])
     for link, position in _PROBES:
         spec.body(link).add_site(pos=position, group=4)
     return spec

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from so101_description import So101Error
 from so101_learning.training.request import Outcome, Request
 
-KINDS = ("nn", "physr", "ilc")
+KINDS = ("nn", "physr", "ilc", "friction", "lagrangian")
 
 
 def trainer(kind: str) -> Callable[[Request], Outcome]:

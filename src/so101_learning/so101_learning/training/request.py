@@ -1,6 +1,6 @@
 """What every kind of training is given, and what it gives back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -35,7 +35,7 @@ class Outcome:
     installed: bool
     message: str
     path: Path | None = None  # what was written
-    figures: dict[str, float] = field(default_factory=dict)
+    figures: Mapping[str, float | str] = field(default_factory=dict)
 
 
 def training_rate(logs: list[Log], asked: float | None) -> float:
