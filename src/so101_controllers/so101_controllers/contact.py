@@ -20,19 +20,29 @@ from so101_description.dynamics import PAYLOAD_TORQUE
 MOST_PRESS = 0.5  # N·m
 _SMOOTHING, _PAYLOAD_SMOOTHING = 0.1, 0.3  # s
 _SLIDING = 0.05  # rad/s. Friction cannot be told from an obstacle at rest, so it is believed only above this speed.
+_LEARNED = (part.FRICTION, part.DAMPING, part.STRENGTH, part.DELAY)  # what a touch must not teach the filter
+_BELIEF_TIME, _TOUCH_TIME = 0.15, 0.025  # s
 _LEARNED_AFTER = 0.1  # rad of sliding, before which a worn joint may need up to three times the margin to lift
 _BLOCKED_ERROR, _BLOCKED_TIME, _PROGRESS = 0.05, 0.25, 0.012  # rad, s, rad
 # Rows of the memory.
-_TORQUE, _PAYLOAD, _FRICTION, _STRENGTH, _SLID, _PRESSED_FOR, _PRESSED_AT, _BLOCKED = range(8)
+_TORQUE, _PAYLOAD, _SLID, _PRESSED_FOR, _PRESSED_AT, _BLOCKED = range(6)
 
 
 @compiled
 def _limit(
-    model: Model, state: State, memory: Array, targets: Array, period: float, elapsed: float, goals: Array
+    model: Model,
+    state: State,
+    memory: Array,
+    believed: Array,
+    targets: Array,
+    period: float,
+    elapsed: float,
+    goals: Array,
 ) -> None:
     block, points, loads = np.empty(kernel.BLOCK), np.empty((part.PARTS, kernel.LANES)), np.empty((4, 6))
-    q = targets[1].copy()
+    q, touching = targets[1].copy(), False
     for j in range(5):
+        touching |= memory[_PRESSED_FOR, j] > _TOUCH_TIME
         q[j] = state.mean[index(j, part.ANGLE)]
     link_loads(model, q, np.zeros(6), np.zeros(6), loads)
     for j in range(5):
@@ -41,11 +51,15 @@ def _limit(
         outside = points[part.MISSING, 0] + points[part.LINK_MISSING, 0] - mass * loads[PAYLOAD_TORQUE, j]
         memory[_TORQUE, j] += (outside - memory[_TORQUE, j]) * min(elapsed / _SMOOTHING, 1.0)
         memory[_PAYLOAD, j] += (mass - memory[_PAYLOAD, j]) * min(elapsed / _PAYLOAD_SMOOTHING, 1.0)
-        if abs(speed) > _SLIDING:
-            memory[_FRICTION, j], memory[_STRENGTH, j] = points[part.FRICTION, 0], points[part.STRENGTH, 0]
-            memory[_SLID, j] += abs(speed) * elapsed
+        sliding = abs(speed) > _SLIDING
+        memory[_SLID, j] += sliding * abs(speed) * elapsed
+        for learned in _LEARNED:
+            at = index(j, learned)
+            if touching:
+                state.mean[at] = believed[at]
+            believed[at] += sliding * (state.mean[at] - believed[at]) * min(elapsed / _BELIEF_TIME, 1.0)
+            points[learned, 0] = believed[at]
 
-        points[part.FRICTION, 0], points[part.STRENGTH, 0] = memory[_FRICTION, j], memory[_STRENGTH, j]
         points[part.MASS, 0], points[part.LINK_MISSING, 0] = max(mass, 0.0), 0.0
         load_joint(block, model, state, j, points)
         load_links(block, loads, j, points)
@@ -61,7 +75,7 @@ def _limit(
             bound = q[j] + steady_lead(block, side * allowed_speed, side * hurry, 1e-6)
             if side * (goals[j] - bound) > 0:
                 goals[j], pressing = bound, side * error > 0
-        if (not pressing and abs(error) < _BLOCKED_ERROR / 2) or abs(q[j] - memory[_PRESSED_AT, j]) > _PROGRESS:
+        if (not pressing and abs(error) < _PROGRESS) or abs(q[j] - memory[_PRESSED_AT, j]) > _PROGRESS:
             memory[_PRESSED_FOR, j], memory[_PRESSED_AT, j] = 0.0, q[j]
         memory[_PRESSED_FOR, j] += elapsed * pressing
         memory[_BLOCKED, j] = memory[_PRESSED_FOR, j] >= _BLOCKED_TIME and abs(error) > _BLOCKED_ERROR
@@ -69,11 +83,21 @@ def _limit(
 
 class Contact:
     def __init__(self, period: float) -> None:
-        self._period, self._memory = period, np.zeros((8, 6))
+        self._period, self._memory = period, np.zeros((6, 6))
+        self._believed = np.zeros(part.SIZE)
 
     def limit(self, estimate: Filter, tick: Tick, goals: Array) -> None:
         """Take in a tick's estimate, and bring `goals` (5,) within the limit."""
-        _limit(estimate.model, estimate.state, self._memory, tick.targets, self._period, tick.elapsed, goals)
+        _limit(
+            estimate.model,
+            estimate.state,
+            self._memory,
+            self._believed,
+            tick.targets,
+            self._period,
+            tick.elapsed,
+            goals,
+        )
 
     @property
     def torque(self) -> Array:

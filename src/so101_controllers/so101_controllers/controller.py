@@ -44,6 +44,7 @@ class Controller(ABC):
     """
 
     preview = 0.06  # s of future targets that `choose` needs
+    eases_in = True  # whether its targets start at the arm, rather than a little way off
     default_gains = Gains(proportional=0.0, integral=0.0)  # of its feedback, if it has any
 
     def __init__(self, name: str, profile: Profile, rate_hz: float, arm: ArmInfo) -> None:
@@ -85,7 +86,7 @@ class Controller(ABC):
         q = _six("q", q)
         if not np.isfinite(q).all():
             raise So101Error(f"cannot start from an incomplete reading: {q}")
-        self._shaper = Shaper(self.arm, self.period, q)
+        self._shaper = Shaper(self.arm, self.period, q, self.eases_in)
         self._time: float | None = None
         self._rest = Rest()
         self._predecessor = None

@@ -15,8 +15,8 @@ _MOST_DISTURBANCE = 3.0  # N·m
 # Besides the motion, a fast load, a slow sag and friction, for each joint alone.
 LOAD_SAG_AND_FRICTION = Noise(
     start=np.array([0.001, 0.05, 0.001, 0.05, 0.1, 0.1, 0.3, 0.0, 0.0, 0.0, 0.0]),
-    drift=np.array([0.01, 0.3, 0.0, 0.0, 0.3, 0.1, 0.05, 0.0, 0.0, 0.0, 0.0]),
-    reading=1.0,
+    drift=np.array([0.01, 0.3, 0.0, 0.0, 0.12, 0.07, 0.03, 0.0, 0.0, 0.0, 0.0]),
+    reading=1.5,
     bend=0.5,
     kick=0.1,
     stuck=0.3,

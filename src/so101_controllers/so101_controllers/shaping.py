@@ -7,6 +7,7 @@ from so101_description.compiling import compiled
 
 _FAR_AT_START = 0.1  # rad from the arm; a reference that starts further away is approached slowly
 _FAR_LATER = 0.4  # rad of jump that is approached slowly too
+_EASING = 0.4  # s over which a smaller gap is closed
 _SPEED_SHARE = 0.95  # of the guard's cap, so that tracking error does not trip it
 
 
@@ -38,7 +39,8 @@ def _shape(
 class Shaper:
     """Shapes each tick's window of targets. A reference that the arm can follow passes unchanged."""
 
-    def __init__(self, arm: ArmInfo, period: float, q: Array) -> None:
+    def __init__(self, arm: ArmInfo, period: float, q: Array, eased: bool) -> None:
+        self._age, self._gap = 0.0 if eased else _EASING, np.zeros(6)
         self._limits = np.array([arm.lower, arm.upper, np.full(6, arm.max_speed * _SPEED_SHARE)])
         self._period = period
         self._state = np.array([q, np.zeros(6)])  # the last target, and whether each joint is approaching
@@ -47,5 +49,17 @@ class Shaper:
 
     def shape(self, window: Array, elapsed: float) -> None:
         """Rewrite `window` (n, 6), whose rows are a tick ago, now, and the ticks to come."""
+        if self._age < _EASING:
+            self._ease(window, elapsed)
         _shape(window, self._state, self._limits, elapsed, self._period, self._far, self.clamped)
         self._far = _FAR_LATER
+
+    def _ease(self, window: Array, elapsed: float) -> None:
+        """Start at the arm, so that taking out its sag is no jolt."""
+        if self._far == _FAR_AT_START:
+            gap = self._state[0, :5] - window[1, :5]
+            self._gap[:5] = gap * (np.abs(gap) <= _FAR_AT_START)
+        else:
+            self._age += elapsed
+        share = np.clip((self._age + (np.arange(len(window)) - 1) * self._period) / _EASING, 0, 1)
+        window += np.outer(1 - share**2 * (3 - 2 * share), self._gap)

@@ -8,6 +8,7 @@ class Direct(Controller):
     """goal = r: what LeRobot sends."""
 
     preview = 0.0
+    eases_in = False
 
     def choose(self, tick: Tick) -> Array:
         return tick.targets[1, :5]

@@ -11,8 +11,8 @@ class Mpc(Planning, WithDisturbance):
     lookahead = 0.25
     search = Search(
         change=0.3,
-        size=0.03,
-        slack_change=0.3,
+        size=0.05,
+        slack_change=2.5,
         speed=0.0,
         discount=0.2,
         wide=0.06,

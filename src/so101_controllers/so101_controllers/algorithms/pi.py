@@ -12,7 +12,7 @@ from so101_description import Array
 class Pi(Controller):
     """goal = inv + kp·e + ki·∫e. Higher gains track better, until delay makes the joint ring."""
 
-    default_gains = Gains(proportional=1.0, integral=8.0)
+    default_gains = Gains(proportional=1.1, integral=13.0)
 
     def start(self, q: Array) -> None:
         self._weights = look_ahead_weights(self.profile, self.arm, len(self._offsets), self.period)

@@ -13,6 +13,7 @@ _HISTORY = 40  # goals: the longest delay at the highest rate
 _SCORE_TIME = 0.4  # s
 _MARGIN, _LEAST_GAIN = 0.8, 0.03  # share of the score, and ticks², by which the other filter must win
 _PICK_UP_TIME, _UNUSUAL = 0.04, 6.0  # s, and a ratio of squares
+_LEAST_PAYLOAD = 0.02  # kg
 _MASS = 4 * OWN + MASS
 
 
@@ -39,6 +40,8 @@ class Filter:
         sinking = float(self.surprise[1] + self.surprise[2]) / (2 * TICK)
         self._sinking += (sinking - self._sinking) * min(elapsed / _PICK_UP_TIME, 1.0)
         unusual = min(max(self._sinking**2 - _UNUSUAL * float(self._usual[1] + self._usual[2]), 0.0), 9.0)
+        if self._sinking < 0 and self.state.mean[_MASS] < _LEAST_PAYLOAD:
+            unusual = min(unusual, 1.0)  # with nothing to drop, it has met something
         self.covariance[_MASS, _MASS] += (self.noise.pick_up * unusual) ** 2 * elapsed
 
 

@@ -1,12 +1,26 @@
-"""What follows from the fitted models: the look-ahead constants, and the simulator's twin of the arm."""
+"""What follows from fitted models: simpler ones, the look-ahead constants, and the simulator's twin of the arm."""
 
-from so101_controllers.figures import LookAhead, ServoModel
-from so101_controllers.model.kernel import DERIVATIVE_WINDOW
+from so101_controllers.figures import JointModel, LookAhead, ServoModel
+from so101_controllers.model.kernel import DERIVATIVE_WINDOW, DUTY_PER_RADIAN
 from so101_controllers.profile import Profile
 from so101_driver.sim.figures import ArmFigures, ServoFigures
 
 _TYPICAL_SPEED = 1.2  # rad/s, at which the look-ahead's lag also covers dry friction
-_TYPICAL_LOAD = 0.2  # N·m
+_TYPICAL_LOAD, _TYPICAL_INERTIA = 0.2, 0.004  # N·m and kg·m², of a link
+
+
+def first_servo_model(joint: JointModel, voltage: float) -> ServoModel:
+    """The servo model that is nearest to a joint of the physical model, for its own fit to start from."""
+    stiffness = joint.torque_per_volt * voltage * 16 * DUTY_PER_RADIAN
+    losses = 1 - min(joint.drive_friction, 0.8)
+    return ServoModel(
+        dead_time=0.0,
+        lag=joint.damping / stiffness,
+        inertia=(joint.armature + _TYPICAL_INERTIA) / stiffness,
+        dead_band=max(joint.coulomb / losses / stiffness - joint.startup_duty / (16 * DUTY_PER_RADIAN), 0.001),
+        band_per_load=(joint.load_friction + joint.drive_friction + 0.01) / stiffness,
+        sag=1 / stiffness,
+    )
 
 
 def look_ahead(servo: ServoModel) -> LookAhead:

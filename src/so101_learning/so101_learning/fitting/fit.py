@@ -16,7 +16,7 @@ from so101_learning.fitting.stretches import cut, make_stretch
 from so101_learning.logs import Log
 
 MOST_SECONDS = 1200.0  # of logs that are used, spread evenly; more changes the figures by less than the search's noise
-_ROUGH_ROUNDS, _SHARED_ROUNDS, _FINE_ROUNDS, _SERVO_ROUNDS = 4, 6, 10, 5
+_ROUGH_ROUNDS, _SHARED_ROUNDS, _FINE_ROUNDS, _SERVO_ROUNDS = 5, 6, 10, 6
 ROUNDS = _ROUGH_ROUNDS + _SHARED_ROUNDS + _FINE_ROUNDS + _SERVO_ROUNDS
 _UNDETERMINED = 0.7  # share of the prior's spread that is left
 _LEAST_DELAY = 0.001  # s; a goal takes this long to cross the bus
@@ -71,18 +71,39 @@ def _stretches(pieces: list[Piece], voltage: float, zero_offsets: Array) -> list
     ]
 
 
-def _settle_ramps(stretches: list[Stretch], pieces: list[Piece], space: spaces.Space, values: Array) -> list[Stretch]:
-    """A log that is too slow to tell keeps what it says of itself, or else goes with the others."""
-    owners = np.unique([id(piece.log) for piece in pieces], return_inverse=True)[1]
-    evidence = ramp_evidence(stretches, owners, space, values)
-    unsure = [any(piece.log.arm.settings.ramp) if piece.log.arm else evidence.sum() >= 0 for piece in pieces]
-    return list(map(with_ramp, stretches, np.where(evidence == 0, unsure, evidence > 0)))
+def _ramps(stretches: list[Stretch], pieces: list[Piece], space: spaces.Space, values: Array) -> Array:
+    """For each piece, 1 if its log had the ramp on and -1 if off. 0 if it is too slow to tell, and does not say."""
+    evidence = ramp_evidence(
+        stretches, np.unique([id(piece.log) for piece in pieces], return_inverse=True)[1], space, values
+    )
+    said = [0 if piece.log.arm is None else 1 if any(piece.log.arm.settings.ramp) else -1 for piece in pieces]
+    return np.where(evidence == 0, said, evidence)
+
+
+def _with_ramps(stretches: list[Stretch], ramps: Array, otherwise: bool) -> list[Stretch]:
+    return list(map(with_ramp, stretches, np.where(ramps == 0, otherwise, ramps > 0)))
+
+
+def _rough_fit(
+    stretches: list[Stretch], ramps: Array, space: spaces.Space, on_round: Callable[[], None]
+) -> tuple[Array, bool]:
+    """First figures, and whether to take the ramp as on in the logs that do not show it.
+
+    Those go with the logs that do. If none does, both ways are fitted, since a ramp can pass for delay and inertia.
+    """
+    found = []
+    for otherwise in (True, False) if not ramps.any() else (bool(ramps.sum() >= 0),):
+        sample = _with_ramps(stretches, ramps, otherwise)[:: 1 + len(stretches) // 40]
+        solution = solve(sample, space, space.prior, _ROUGH_ROUNDS, (lambda: None) if found else on_round)
+        found.append((float(solution.cost.sum()), solution.values, otherwise))
+    return min(found, key=lambda each: each[0])[1:]
 
 
 def _nearest_shipped(pieces: list[Piece]) -> Profile:
     def cost(profile: Profile) -> float:
         sample, space = pieces[:: 1 + len(pieces) // 20], spaces.physical_space(profile.physical)
-        stretches = _settle_ramps(_stretches(sample, profile.voltage, np.zeros(6)), sample, space, space.prior)
+        stretches = _stretches(sample, profile.voltage, np.zeros(6))
+        stretches = _with_ramps(stretches, _ramps(stretches, sample, space, space.prior), True)
         return float(stretch_costs(stretches, space, space.prior[None]).sum())
 
     return min(map(load_profile, _SHIPPED), key=cost)
@@ -110,10 +131,10 @@ def fit(logs: list[Log], voltage: float | None = None, on_round: Callable[[], No
 
     # Roughly at first, to see the ramp and any contact.
     space = spaces.physical_space(base.physical)
-    stretches = _settle_ramps(_stretches(pieces, supply, np.zeros(6)), pieces, space, space.prior)
-    values = solve(stretches[:: 1 + len(stretches) // 40], space, space.prior, _ROUGH_ROUNDS, on_round).values
+    stretches = _stretches(pieces, supply, np.zeros(6))
+    values, otherwise = _rough_fit(stretches, _ramps(stretches, pieces, space, space.prior), space, on_round)
     for rounds in (_SHARED_ROUNDS, 0):
-        stretches = _settle_ramps(stretches, pieces, space, values)
+        stretches = _with_ramps(stretches, _ramps(stretches, pieces, space, values), otherwise)
         touching = in_contact(stretches, space, values)
         if touching.all():
             raise So101Error(
@@ -132,7 +153,9 @@ def fit(logs: list[Log], voltage: float | None = None, on_round: Callable[[], No
     own = all(log.arm is not None for log in logs)
     delay = float(np.clip(np.median(log_delays), _LEAST_DELAY if own else base.physical.delay, 0.1))
 
-    servo_space = spaces.servo_space(base.servo, log_delays, supply)
+    physical = spaces.to_physical(solution.values, shared, delay)
+    first = tuple(derived.first_servo_model(joint, supply) for joint in physical.joints)
+    servo_space = spaces.servo_space(first, log_delays, supply)
     servo = solve(free, servo_space, servo_space.prior, _SERVO_ROUNDS, on_round).values
     servos = spaces.to_servos(servo, np.clip(servo[:, -1] + delay - np.median(log_delays), _LEAST_DELAY, 0.1))
 
@@ -147,7 +170,7 @@ def fit(logs: list[Log], voltage: float | None = None, on_round: Callable[[], No
         undetermined=(*loose, *np.array(spaces.SHARED)[shared_spread > _UNDETERMINED].tolist()),
         look_ahead=tuple(map(derived.look_ahead, servos)),
         servo=servos,
-        physical=spaces.to_physical(solution.values, shared, delay),
+        physical=physical,
     )
     contact = [piece for piece, touches in zip(pieces, touching, strict=True) if touches]
     return Fit(profile, base, used, contact, {piece.log.name: ramp for piece, ramp in zip(pieces, ramps, strict=True)})

@@ -33,7 +33,7 @@ _JOINT_SPREADS = {
 _DELAY_SPREAD, _DELAY_DIFFERENCE = 0.012, 0.0015  # s: between arms, and between the joints of one
 SHARED = ("tool_mass", "zero_offset.shoulder_lift", "zero_offset.elbow_flex", "zero_offset.wrist_flex")
 SHARED_SPREADS = np.array([0.08, 0.05, 0.05, 0.05])  # kg, then rad; only gravity shows a zero offset
-_SERVO_SPREADS = {"lag": 0.4, "inertia": 0.5, "dead_band": 0.8, "band_per_load": 0.8, "sag": 0.5}
+_SERVO_SPREADS = {"lag": 0.2, "inertia": 0.25, "dead_band": 0.6, "band_per_load": 0.5, "sag": 0.3}
 _SMALLEST = 1e-6
 
 Decoded = tuple[Array, Array, Array]  # for trials (n, 5, ...): figures (n, 5, 14), delays (n, 5), mixes (n, 5, 2, 8)
@@ -103,7 +103,7 @@ def servo_space(servos: tuple[ServoModel, ...], log_delays: Array, voltage: floa
         mixes[..., 1, replay.GRAVITY] = 1.0
         return joints, trials[..., -1], mixes
 
-    spread = np.tile([*_SERVO_SPREADS.values(), _DELAY_SPREAD], (5, 1))
+    spread = np.tile([*_SERVO_SPREADS.values(), 2 * _DELAY_DIFFERENCE], (5, 1))
     return Space(
         (*_SERVO_SPREADS, "dead_time"), np.c_[np.log(np.maximum(figures, _SMALLEST)), log_delays], spread, decode
     )
