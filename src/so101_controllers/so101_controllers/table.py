@@ -22,6 +22,7 @@ CONTROLLERS = {
     "nn": "nn:Nn",
     "phys": "phys:Phys",
     "physr": "physr:PhysR",
+    "tam": "tam:Tam",
 }
 
 
