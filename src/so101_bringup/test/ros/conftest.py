@@ -1,6 +1,7 @@
 """Real nodes in their own processes, and a client that talks to them over real rclpy."""
 
 import ctypes
+import gc
 import hashlib
 import importlib.util
 import itertools
@@ -119,9 +120,22 @@ def start_arm(ros, tmp_path_factory):
     return start
 
 
-@pytest.fixture
+def favour(thread):
+    """Real-time priority, where it is allowed, which no child process inherits."""
+    with suppress(OSError):
+        os.sched_setscheduler(thread, os.SCHED_FIFO | os.SCHED_RESET_ON_FORK, os.sched_param(5))
+
+
+@pytest.fixture(autouse=True)
 def stack():
+    """What to undo after a test. This process plays servos and senders, so on a loaded machine it must not lag."""
     with ExitStack() as stack:
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        stack.callback(os.sched_setscheduler, 0, os.SCHED_OTHER | os.SCHED_RESET_ON_FORK, os.sched_param(0))
+        stack.callback(gc.enable)
+        sys.setswitchinterval(2e-4)
+        favour(0)
+        gc.disable()
         yield stack
 
 
@@ -144,6 +158,8 @@ def make_port(stack):
         emulator = Emulator(SimulatedArm(load_figures(), hand), torque=torque)
         emulator.hand = hand
         emulator.advance(0.3)
-        return stack.enter_context(EmulatedPort(emulator))
+        port = stack.enter_context(EmulatedPort(emulator))
+        favour(port._thread.native_id)
+        return port
 
     return make
