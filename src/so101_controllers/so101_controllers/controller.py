@@ -30,6 +30,7 @@ class Tick(NamedTuple):
     held_back: Array  # the last goal chosen, less the one written: nonzero where a limit acted
     load: Array | None  # motor duty, -1 to 1
     reference: Reference
+    path: Array  # `targets`, but not eased in from the arm at the start of a run
 
 
 class Controller(ABC):
@@ -44,7 +45,6 @@ class Controller(ABC):
     """
 
     preview = 0.06  # s of future targets that `choose` needs
-    eases_in = True  # whether its targets start at the arm, rather than a little way off
     default_gains = Gains(proportional=0.0, integral=0.0)  # of its feedback, if it has any
 
     def __init__(self, name: str, profile: Profile, rate_hz: float, arm: ArmInfo) -> None:
@@ -86,7 +86,7 @@ class Controller(ABC):
         q = _six("q", q)
         if not np.isfinite(q).all():
             raise So101Error(f"cannot start from an incomplete reading: {q}")
-        self._shaper = Shaper(self.arm, self.period, q, self.eases_in)
+        self._shaper = Shaper(self.arm, self.period, q)
         self._time: float | None = None
         self._rest = Rest()
         self._predecessor = None
@@ -140,7 +140,8 @@ class Controller(ABC):
 
         duty = None if load is None else _six("load", load)
         goal = self.target.copy()
-        tick = Tick(t, elapsed, q, targets, in_force, self._chosen - in_force, duty, reference)
+        eased = self._shaper.eased(targets, self._seen, elapsed)
+        tick = Tick(t, elapsed, q, eased, in_force, self._chosen - in_force, duty, reference, targets)
         goal[:5] = self.choose(tick)
         if not math.isfinite(goal.sum()):
             self.start(self._seen.copy())

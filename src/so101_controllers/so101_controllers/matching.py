@@ -17,7 +17,7 @@ from so101_description import LEROBOT_SETTINGS, LOWER, UPPER, Array
 
 _CERTAIN = Noise(np.zeros(PARTS), np.zeros(PARTS), 1.0, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf, np.inf)
 _NO_READING = np.full(6, np.nan)
-_PAST_GOALS = 40
+_PAST_GOALS = 20
 _LONGEST_PAUSE = 0.25  # s between calls, after which the model starts again from rest
 
 
@@ -30,9 +30,8 @@ class MatchedReference:
 
     def __init__(self, goals: Reference, profile: Profile | str | Path | None = None, rate_hz: float = 30.0) -> None:
         loaded = load_profile(profile)
-        model = physical_model(loaded.physical, LEROBOT_SETTINGS, loaded.voltage)
-        self._model = model._replace(delay=model.delay + 0.5 / rate_hz)  # a held goal is half a period old on average
-        self.goals, self._time = goals, -np.inf
+        self._model = physical_model(loaded.physical, LEROBOT_SETTINGS, loaded.voltage)
+        self.goals, self._rate, self._time = goals, rate_hz, -np.inf
         for start in (0.0, 0.01):  # compile now
             self._moved(start + np.array([0.0, 0.01]), np.zeros((2, 6)))
         self._time = -np.inf
@@ -41,17 +40,25 @@ class MatchedReference:
         times = np.asarray(times, dtype=float)
         return self._moved(times, np.array(np.clip(self.goals.sample(times), LOWER, UPPER), order="C"))
 
+    def _sent(self, times: Array, goals: Array) -> History:
+        """The goals after `times[0]` as a staircase: the ramp brakes for each stair, and so lags more than on a slope."""
+        stairs = np.arange(np.floor(times[0] * self._rate) + 1, np.floor(times[-1] * self._rate) + 1) / self._rate
+        return History(stairs, np.column_stack([np.interp(stairs, times, column) for column in goals.T]))
+
     def _moved(self, times: Array, goals: Array) -> Array:
-        now, half = float(times[0]), (times[1] - times[0]) / 2 if len(times) > 1 else 0.0
+        now = float(times[0])
         if not -1e-3 <= now - self._time <= _LONGEST_PAUSE:
             self._arm = Filter(self._model, _CERTAIN, goals[0], goals[0])
             self._past = History(np.linspace(now - 2, now - 1, _PAST_GOALS), np.tile(goals[0], (_PAST_GOALS, 1)))
-            self._time = now
-        elif now - self._time > 1e-4:
-            append(self._past, (self._time + now) / 2, goals[0])
-            self._arm.update(self._past, self._time, now, _NO_READING)
-            self._time = now
-        history = History(np.r_[self._past.times, times[1:] - half], np.concatenate([self._past.goals, goals[1:]]))
+        elif now > self._time:
+            for time, goal in zip(
+                *self._sent(np.array([self._time, now]), np.array([self._goal, goals[0]])), strict=True
+            ):
+                append(self._past, time, goal)
+            if now - self._time > 1e-6:
+                self._arm.update(self._past, self._time, now, _NO_READING)
+        self._time, self._goal = now, goals[0].copy()
+        history = History(*(np.concatenate(parts) for parts in zip(self._past, self._sent(times, goals), strict=True)))
         ahead = np.empty((len(times) - 1, 5, 1 + RESIDUAL_TERMS))
         forecast(self._model, self._arm.state, history, now, times[1:].copy(), np.zeros((5, RESIDUAL_TERMS)), ahead)
         goals[0, :5], goals[1:, :5] = own_parts(self._arm.state)[:, ANGLE], ahead[..., 0]

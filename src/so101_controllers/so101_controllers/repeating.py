@@ -53,7 +53,7 @@ class Repeating(Controller):
         found = [(lesson, lesson.start_in(times, targets, began - LEAD_IN)) for lesson in self.lessons]
         return [(lesson, start) for lesson, start in found if start is not None]
 
-    def _follow(self, tick: Tick) -> None:
+    def _follow(self, tick: Tick, error: Array) -> None:
         times = tick.time + self._offsets
         still = np.abs(tick.targets[2, :5] - tick.targets[0, :5]).max() < 1e-3 * self.period
         self._still = self._still + tick.elapsed if still else 0.0
@@ -62,7 +62,7 @@ class Repeating(Controller):
         if tick.time <= self._last_time or over:
             self._finish_run()
         self._last_time = tick.time
-        np.copyto(self._error, tick.targets[1, :5] - tick.q[:5], where=np.isfinite(tick.q[:5]))
+        np.copyto(self._error, error, where=np.isfinite(error))
         if len(self._run) * self.period < repeats.LONGEST:
             self._run.append(np.concatenate([[tick.time], tick.targets[1], self._error]))
         if self._candidates is None:
@@ -84,7 +84,7 @@ class Repeating(Controller):
         return tick.time - time > _REST and np.abs(tick.targets[:, :5] - targets).max() <= 2 * SAME_PATH
 
     def choose(self, tick: Tick) -> Array:
-        self._follow(tick)
+        self._follow(tick._replace(targets=tick.path), tick.targets[1, :5] - tick.q[:5])
         self._correction *= np.exp(-tick.elapsed / _FADE)
         for lesson, start in (self._candidates or [])[-1:]:
             if tick.time - start < len(lesson.path) * GRID:

@@ -39,8 +39,9 @@ def _shape(
 class Shaper:
     """Shapes each tick's window of targets. A reference that the arm can follow passes unchanged."""
 
-    def __init__(self, arm: ArmInfo, period: float, q: Array, eased: bool) -> None:
-        self._age, self._gap = 0.0 if eased else _EASING, np.zeros(6)
+    def __init__(self, arm: ArmInfo, period: float, q: Array) -> None:
+        self._age = 0.0
+        self._gap: Array | None = None
         self._limits = np.array([arm.lower, arm.upper, np.full(6, arm.max_speed * _SPEED_SHARE)])
         self._period = period
         self._state = np.array([q, np.zeros(6)])  # the last target, and whether each joint is approaching
@@ -49,17 +50,16 @@ class Shaper:
 
     def shape(self, window: Array, elapsed: float) -> None:
         """Rewrite `window` (n, 6), whose rows are a tick ago, now, and the ticks to come."""
-        if self._age < _EASING:
-            self._ease(window, elapsed)
         _shape(window, self._state, self._limits, elapsed, self._period, self._far, self.clamped)
         self._far = _FAR_LATER
 
-    def _ease(self, window: Array, elapsed: float) -> None:
-        """Start at the arm, so that taking out its sag is no jolt."""
-        if self._far == _FAR_AT_START:
-            gap = self._state[0, :5] - window[1, :5]
-            self._gap[:5] = gap * (np.abs(gap) <= _FAR_AT_START)
+    def eased(self, window: Array, q: Array, elapsed: float) -> Array:
+        """A shaped window that starts at the arm (`q`), so that taking out its sag is no jolt."""
+        if self._age >= _EASING:
+            return window
+        if self._gap is None:
+            self._gap = np.r_[q[:5] - window[1, :5], 0.0]
         else:
             self._age += elapsed
         share = np.clip((self._age + (np.arange(len(window)) - 1) * self._period) / _EASING, 0, 1)
-        window += np.outer(1 - share**2 * (3 - 2 * share), self._gap)
+        return window + np.outer(1 - share**2 * (3 - 2 * share), self._gap)

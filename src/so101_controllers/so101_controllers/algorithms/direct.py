@@ -8,10 +8,9 @@ class Direct(Controller):
     """goal = r: what LeRobot sends."""
 
     preview = 0.0
-    eases_in = False
 
     def choose(self, tick: Tick) -> Array:
-        return tick.targets[1, :5]
+        return tick.path[1, :5]
 
     def limit(self, tick: Tick, goal: Array) -> Array:
         return goal

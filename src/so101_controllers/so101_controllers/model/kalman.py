@@ -36,6 +36,7 @@ from so101_description.compiling import compiled
 
 _SPREAD = 1.2  # standard deviations from the mean to each secant's ends
 _GOOD_MODEL, _USUAL_TIME = 0.15, 1.5  # ticks², s
+_BRISK = 0.4  # rad/s
 # Of the parts from MISSING on.
 _BOUNDS = np.array([(-3, 3), (-3, 3), (-2, 2), (-1.2, 1.2), (-1, 1), (-0.02, 0.06), (-1.2, 1.2)], dtype=float)
 
@@ -167,7 +168,8 @@ def predict(
 
         push = noise.kick * kick * block[kernel.D_GAIN] * block[kernel.STALL] / block[kernel.ARMATURE]  # rad/s²
         variance = (0.01 * push) ** 2 * 0.01 / elapsed + noise.drift[MOTOR_SPEED] ** 2 * elapsed
-        variance *= 1 + noise.doubt * usual[j]
+        # A real arm flexes when it moves fast. In slow motion a surprise is friction or load, and is to be learned.
+        variance *= 1 + noise.doubt * usual[j] * min((speed[j] / _BRISK) ** 2, 1.0)
         variance *= min(abs(block[kernel.MOTOR_SPEED]) / 0.02 + noise.stuck, 1.0)
         for row in range(2):
             for column in range(2):

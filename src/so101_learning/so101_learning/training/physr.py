@@ -12,6 +12,7 @@ from so101_learning.training.request import Outcome, Request
 from so101_learning.training.residual_fit import STEPS, examples, fit_network
 from so101_learning.training.trials import Verdict, trial, with_weights
 
+_ROWS_PER_STEP = 20  # short logs get few steps, or the network would learn them by heart
 _UNSTABLE = 2.0  # times the error of `phys` on the twin
 _UNLIKE_TWIN = 0.8  # held-out loss, as a share of that of `phys`, under which the arm has faults that its twin lacks
 _ROUND_SEED, _ROUND_RUNS, _ROUND_SECONDS = 5000, 8, 15.0
@@ -30,8 +31,9 @@ def _candidates(request: Request, logs: list[Log], round_: int) -> list[Candidat
     def show(stage: str, share: float) -> None:
         request.on_progress(stage, (round_ + share) / request.rounds)
 
-    stages, steps = [], max(round(STEPS * request.effort), 10)
-    for step, (network, held_out) in enumerate(fit_network(examples(logs, request.profile, show), request.seed, steps)):
+    data, stages = examples(logs, request.profile, show), []
+    steps = max(round(min(STEPS, len(data.starts) / _ROWS_PER_STEP) * request.effort), 10)
+    for step, (network, held_out) in enumerate(fit_network(data, request.seed, steps)):
         show("Training", 0.1 + 0.7 * step / steps)
         if held_out is not None:
             stages.append((network.weights(), held_out))
