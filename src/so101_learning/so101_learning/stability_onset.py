@@ -17,7 +17,7 @@ from so101_learning.stability_loop import SPEED
 # Limits on the feedback bound every oscillation, so a joint counts as unstable once it swings this much, RMS.
 ERROR_SWING, DUTY_SWING = 0.02, 0.3  # rad, and share of full duty
 _SECONDS, _WATCHED = 3.8, 1.5  # s of a slide, and of its end
-_WIDEST, _HALVINGS = 3.0, 6  # the search spans this factor either side of the margin
+_WIDEST, _HALVINGS = 3.0, 7  # the search runs from nothing to this many times the margin
 
 
 class Onset(NamedTuple):
@@ -57,13 +57,13 @@ def oscillates(controller: Controller, joint: int, gain: float = 1.0, delay: flo
 
 
 def _least(margin: float, unstable: Callable[[float], bool]) -> float:
-    low, high = margin / _WIDEST, margin * _WIDEST
+    low, high = 0.0, margin * _WIDEST
     if not np.isfinite(margin) or not unstable(high):
         return np.nan
     for _ in range(_HALVINGS):
-        middle = np.sqrt(low * high)
+        middle = (low + high) / 2
         low, high = (low, middle) if unstable(middle) else (middle, high)
-    return float(np.sqrt(low * high))
+    return float(low + high) / 2
 
 
 def onset(controller: Controller, joint: int, margins: Margins) -> Onset:

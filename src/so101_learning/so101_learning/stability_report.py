@@ -33,6 +33,7 @@ LIMITS = (
     "The linear loop has no gear play, dry friction, saturation or coupling. A joint may ring in its play well "
     "inside these margins, and large swings with the firmware's ramp on can start sooner. A dash means no such point."
 )
+_EARLY = 0.75  # of a margin
 _GREY = {"color": "#888", "width": 1, "dash": "dot"}
 
 
@@ -56,7 +57,13 @@ def verdict(joints: dict[str, dict[str, Any]]) -> str:
     for key, what in (("gain_margin", "gain margin is {:g}×"), ("delay_margin_ms", "delay margin is {:g} ms")):
         if found := [(figures[key], joint) for joint, figures in joints.items() if figures[key] is not None]:
             told += f" The least {what.format(min(found)[0])}, on {min(found)[1]}."
-    return told
+    early = [
+        joint
+        for joint, figures in joints.items()
+        for twin, linear in (("twin_gain", "gain_margin"), ("twin_delay_ms", "delay_margin_ms"))
+        if figures[twin] is not None and figures[twin] < _EARLY * figures[linear]
+    ]
+    return told + f" The twin swings well before a margin on {', '.join(dict.fromkeys(early))}: go by it." * bool(early)
 
 
 def _lines(analyses: list[Analysis]) -> list[dict[str, Any]]:

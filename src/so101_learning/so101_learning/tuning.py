@@ -54,13 +54,13 @@ Results = dict[str, Result]  # by `Trial.label`; the first is nominal
 
 @dataclass(frozen=True)
 class Search:
-    rate_hz: float = 100.0
-    effort_weight: float = 1.0
-    particles: int = 10
-    rounds: int = 6
-    seconds: float = 5.0  # of each motion
-    seed: int = 0
-    jobs: int = -1  # as joblib's
+    rate_hz: float
+    effort_weight: float
+    particles: int
+    rounds: int
+    seconds: float  # of each motion
+    seed: int
+    jobs: int  # as joblib's
 
 
 @dataclass(frozen=True)
