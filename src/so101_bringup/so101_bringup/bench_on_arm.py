@@ -21,7 +21,7 @@ _SPEED_SHARE = 0.9  # of the arm's cap that a motion may ask for
 
 
 def schedule(names: list[str], families: list[str], seed: int, repeats: int) -> list[tuple[str, int, str]]:
-    """Family, seed and controller of each run: slowest first, and in alternating order, so that warming favours none."""
+    """Family, seed and controller of each run: slowest first, and in turns, so that warming favours none."""
     rounds = [(family, seed + repeat) for family in FAMILIES if family in families for repeat in range(repeats)]
     return [(*motion, name) for turn, motion in enumerate(rounds) for name in (names[::-1] if turn % 2 else names)]
 
@@ -72,9 +72,10 @@ def bench_on_arm(
             raise So101Error(f"nothing is left to run.{skipped}")
         controllers = {name: ENTRIES[name].make(loaded, rate_hz, info) for name in names}
         order = ", then ".join(dict.fromkeys(family for family, _, _ in runs))
+        fastest = max(_peak_speed(motions[run[:2]]) for run in runs)
         confirm_motion(
             f"The arm will make {len(runs)} runs of {seconds:g} s with {', '.join(names)}: {order}, at up to "
-            f"{max(_peak_speed(motions[run[:2]]) for run in runs):.1f} rad/s, clear of the table and of itself.{skipped}",
+            f"{fastest:.1f} rad/s, clear of the table and of itself.{skipped}",
             yes,
         )
         stopped = ""

@@ -49,8 +49,9 @@ def describe(summary: dict[str, Any]) -> str:
     )
     ramps = summary["ramp_on"]
     lines = [
-        f"Wrote {summary['profile']} from {summary['seconds']:.0f} s of logs: {supply}, delay {summary['delay_ms']:g} ms, "
-        f"tool {1000 * summary['tool_mass_kg']:.0f} g. The ramp was on in {sum(ramps.values())} of {len(ramps)} logs."
+        f"Wrote {summary['profile']} from {summary['seconds']:.0f} s of logs: {supply}, "
+        f"delay {summary['delay_ms']:g} ms, tool {1000 * summary['tool_mass_kg']:.0f} g. "
+        f"The ramp was on in {sum(ramps.values())} of {len(ramps)} logs."
     ]
     for log, parts in itertools.groupby(summary["left_out"], lambda part: part["log"]):
         seconds = sum(part["seconds"][1] - part["seconds"][0] for part in parts)

@@ -10,6 +10,7 @@ from so101_description.compiling import compiled
 _PROPORTIONAL_LIMIT = 0.1  # rad
 _INTEGRAL_LIMIT = 0.25  # rad; a worn, loaded joint needs most of the guard's cap
 _SETTLED = 1.5 * TICK  # rad of error that is left alone while the target rests
+_UNLOADED = (0, 4)  # shoulder_pan and wrist_roll, which gravity holds against no flank
 _SWING, _STILL = 6 * TICK, 0.06  # rad that a link swings, and s for which a reading must not have changed
 
 
@@ -22,7 +23,7 @@ def _feedback(memory: Array, q: Array, targets: Array, held_back: Array, gains: 
             error[j], reading[j] = targets[1, j] - q[j], q[j]
             target_rests = abs(targets[2, j] - targets[0, j]) + abs(targets[-1, j] - targets[0, j]) < 0.1 * TICK
             # Feedback on a link that swings in its gear play keeps it swinging; the servo alone stops it.
-            if target_rests and unchanged_for[j] < _STILL and abs(error[j]) < _SWING:
+            if j in _UNLOADED and target_rests and unchanged_for[j] < _STILL and abs(error[j]) < _SWING:
                 error[j] = 0.0
             # Integrating the last ticks of error against stiction ends in a slip past the target, over and over.
             settled = target_rests and abs(error[j]) <= _SETTLED

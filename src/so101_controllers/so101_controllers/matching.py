@@ -32,6 +32,7 @@ class MatchedReference:
         loaded = load_profile(profile)
         self._model = physical_model(loaded.physical, LEROBOT_SETTINGS, loaded.voltage)
         self.goals, self._rate, self._time = goals, rate_hz, -np.inf
+        self._goal = np.zeros(6)  # at that time
         for start in (0.0, 0.01):  # compile now
             self._moved(start + np.array([0.0, 0.01]), np.zeros((2, 6)))
         self._time = -np.inf
@@ -41,7 +42,7 @@ class MatchedReference:
         return self._moved(times, np.array(np.clip(self.goals.sample(times), LOWER, UPPER), order="C"))
 
     def _sent(self, times: Array, goals: Array) -> History:
-        """The goals after `times[0]` as a staircase: the ramp brakes for each stair, and so lags more than on a slope."""
+        """The goals after `times[0]` as stairs: the ramp brakes for each, and so lags more than on a slope."""
         stairs = np.arange(np.floor(times[0] * self._rate) + 1, np.floor(times[-1] * self._rate) + 1) / self._rate
         return History(stairs, np.column_stack([np.interp(stairs, times, column) for column in goals.T]))
 

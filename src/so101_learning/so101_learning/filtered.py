@@ -40,7 +40,7 @@ class Moment:
 
 def follow_log(log: Log, model: Model, noise: Noise) -> Iterator[tuple[Moment, Estimator]]:
     """Each row from the first complete reading on. After a gap the estimator is a new one."""
-    complete = np.isfinite(log.position[:, :5]).all(axis=1)
+    complete = np.isfinite(log.position[:, :5].sum(axis=1))
     for span in unbroken_spans(log):
         if not complete[span].any():
             continue

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from so101_controllers.algorithms.phys import Phys
+from so101_controllers.learned.laws import load_laws
 from so101_controllers.learned.residual import Residual, features
 from so101_controllers.learned.weights import NoWeights, Weights, load_weights
 from so101_controllers.model.horizon import RESIDUAL_TERMS
-from so101_controllers.model.model import Model, physical_model, servo_model
+from so101_controllers.model.model import Model, servo_model
 from so101_controllers.profile import Profile, write_atomically
 from so101_controllers.servo_modelled import LOAD_SAG_AND_FRICTION
 from so101_description import JOINTS, LEROBOT_SETTINGS, Array, ServoSettings, So101Error
@@ -33,7 +34,7 @@ def log_model(profile: Profile, log: Log, servo: bool = False) -> Model:
     if servo:
         model = servo_model(profile.servo, settings, supply / profile.voltage)
         return model if log.arm else model._replace(delay=model.delay + np.median(log_delays) - physical.delay)
-    model = physical_model(physical, settings, supply)
+    model = load_laws(profile).model(settings, supply)
     return model if log.arm else model._replace(delay=log_delays)
 
 

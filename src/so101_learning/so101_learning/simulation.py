@@ -68,6 +68,10 @@ class Run:
         return float(np.sqrt(np.mean(self.errors**2)))
 
 
+def _reading(arm: SimulatedArm) -> Array:
+    return (arm.ticks.astype(float) - CENTRE) * TICK
+
+
 def simulate(
     controller: Controller,
     reference: Reference,
@@ -79,15 +83,15 @@ def simulate(
 ) -> Run:
     """Run from the reference's first pose, at the controller's rate and with the servo settings that it plans for."""
     info, period = controller.arm, controller.period
-    times = np.arange(round(seconds / period)) * period
+    times = np.arange(round(seconds / period), dtype=float) * period
     start = np.clip(reference.sample(np.zeros(1))[0], info.lower, info.upper)
     arm = SimulatedArm(condition.applied_to(figures), start, info.settings, seed, table)
     if condition.ramp:
         arm.firmware.acceleration = 254
     arm.advance(_SETTLING)
     guard = Guard(info, 1 / period)
-    guard.reset((arm.ticks - CENTRE) * TICK, start)
-    controller.reset((arm.ticks - CENTRE) * TICK)
+    guard.reset(_reading(arm), start)
+    controller.reset(_reading(arm))
 
     lost = np.where(np.random.default_rng(seed).random((len(times), 6)) < condition.loss, np.nan, 0.0)
     goals, readings, targets, loads, angles, wanted = np.empty((6, len(times), 6))
@@ -96,7 +100,7 @@ def simulate(
         if row == round(condition.payload_from * len(times)):
             arm.set_payload(condition.payload)
         angles[row], table_force[row] = arm.q, arm.table_force
-        readings[row] = q = (arm.ticks - CENTRE) * TICK + lost[row]
+        readings[row] = q = _reading(arm) + lost[row]
         loads[row] = load = arm.duty / 1000 + lost[row]
         began = time.perf_counter()
         goal = controller.step(t, q, reference, written, load)

@@ -14,10 +14,11 @@ class Entry:
     rate_hz: float | None = None  # None for the benchmark's
     settings: ServoSettings | None = None  # None for the profile's
     gains: Gains | None = None
+    gains_7v4: Gains | None = None  # where that arm's differ
 
     def make(self, profile: Profile, rate_hz: float, arm: ArmInfo | None = None) -> Controller:
-        if self.gains is not None:
-            profile = profile.model_copy(update={"gains": {self.controller: self.gains}})
+        if gains := (profile.voltage < 9 and self.gains_7v4) or self.gains:
+            profile = profile.model_copy(update={"gains": {self.controller: gains}})
         arm = arm or ArmInfo(settings=self.settings or profile.settings)
         return make_controller(self.controller, profile, self.rate_hz or rate_hz, arm)
 
@@ -26,8 +27,10 @@ BASELINES = {
     "stock": Entry("direct", 30.0, LEROBOT_SETTINGS),
     "ros_spline": Entry("direct", 100.0, LEROBOT_SETTINGS),  # as joint_trajectory_controller would send it
     "pi_article": Entry("pi", gains=Gains(proportional=0.2, integral=2.0)),
-    # The least nominal error of a grid of gains on both simulated arms, with no thought for stability.
-    "pi_tuned": Entry("pi", gains=Gains(proportional=0.9, integral=15.0)),
+    # The least nominal error of a grid of gains on each simulated arm, with no thought for stability.
+    "pi_tuned": Entry(
+        "pi", gains=Gains(proportional=1.4, integral=22.0), gains_7v4=Gains(proportional=1.2, integral=15.0)
+    ),
 }
 ENTRIES = BASELINES | {name: Entry(name) for name in CONTROLLERS}
 

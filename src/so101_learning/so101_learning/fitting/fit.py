@@ -6,38 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from so101_controllers.profile import Profile, load_profile
-from so101_description import ARM_JOINTS, LEROBOT_SETTINGS, Array, So101Error
+from so101_description import ARM_JOINTS, Array, So101Error
 from so101_learning.fitting import derived, spaces
 from so101_learning.fitting.objective import solve, stretch_costs
+from so101_learning.fitting.pieces import Piece, choose_pieces, ramps_of, stretches_of, with_ramps
 from so101_learning.fitting.replay import Stretch
-from so101_learning.fitting.screening import in_contact, ramp_evidence, with_ramp
+from so101_learning.fitting.screening import in_contact
 from so101_learning.fitting.search import Solution
-from so101_learning.fitting.stretches import cut, make_stretch
 from so101_learning.logs import Log
 
-MOST_SECONDS = 1200.0  # of logs that are used, spread evenly; more changes the figures by less than the search's noise
 _ROUGH_ROUNDS, _SHARED_ROUNDS, _FINE_ROUNDS, _SERVO_ROUNDS = 5, 6, 10, 6
 ROUNDS = _ROUGH_ROUNDS + _SHARED_ROUNDS + _FINE_ROUNDS + _SERVO_ROUNDS
 _UNDETERMINED = 0.7  # share of the prior's spread that is left
 _LEAST_DELAY = 0.001  # s; a goal takes this long to cross the bus
 _BETWEEN_VARIANTS = 9.0  # V
 _SHIPPED = ("12v", "7v4")
-
-
-@dataclass(frozen=True)
-class Piece:
-    log: Log
-    rows: slice
-
-    @property
-    def span(self) -> tuple[float, float]:
-        """Seconds from the log's start."""
-        times = self.log.time[self.rows] - self.log.time[0]
-        return float(times[0]), float(times[-1])
-
-    @property
-    def seconds(self) -> float:
-        return self.span[1] - self.span[0]
 
 
 @dataclass(frozen=True)
@@ -49,41 +32,6 @@ class Fit:
     ramp: dict[str, bool]  # by log
 
 
-def _pieces(logs: list[Log]) -> list[Piece]:
-    pieces = [Piece(log, rows) for log in logs for rows in cut(log)]
-    if not pieces:
-        raise So101Error(f"{logs[0].name}: there is no second of unbroken rows to fit on")
-    share = MOST_SECONDS / sum(piece.seconds for piece in pieces)
-    chosen = np.random.default_rng(0).permutation(len(pieces))[: max(round(share * len(pieces)), 1)]
-    return [pieces[index] for index in np.sort(chosen)]
-
-
-def _stretches(pieces: list[Piece], voltage: float, zero_offsets: Array) -> list[Stretch]:
-    return [
-        make_stretch(
-            piece.log,
-            piece.rows,
-            piece.log.arm.settings if piece.log.arm else LEROBOT_SETTINGS,
-            (piece.log.arm and piece.log.arm.voltage) or voltage,
-            zero_offsets,
-        )
-        for piece in pieces
-    ]
-
-
-def _ramps(stretches: list[Stretch], pieces: list[Piece], space: spaces.Space, values: Array) -> Array:
-    """For each piece, 1 if its log had the ramp on and -1 if off. 0 if it is too slow to tell, and does not say."""
-    evidence = ramp_evidence(
-        stretches, np.unique([id(piece.log) for piece in pieces], return_inverse=True)[1], space, values
-    )
-    said = [0 if piece.log.arm is None else 1 if any(piece.log.arm.settings.ramp) else -1 for piece in pieces]
-    return np.where(evidence == 0, said, evidence)
-
-
-def _with_ramps(stretches: list[Stretch], ramps: Array, otherwise: bool) -> list[Stretch]:
-    return list(map(with_ramp, stretches, np.where(ramps == 0, otherwise, ramps > 0)))
-
-
 def _rough_fit(
     stretches: list[Stretch], ramps: Array, space: spaces.Space, on_round: Callable[[], None]
 ) -> tuple[Array, bool]:
@@ -91,9 +39,9 @@ def _rough_fit(
 
     Those go with the logs that do. If none does, both ways are fitted, since a ramp can pass for delay and inertia.
     """
-    found = []
+    found: list[tuple[float, Array, bool]] = []
     for otherwise in (True, False) if not ramps.any() else (bool(ramps.sum() >= 0),):
-        sample = _with_ramps(stretches, ramps, otherwise)[:: 1 + len(stretches) // 40]
+        sample = with_ramps(stretches, ramps, otherwise)[:: 1 + len(stretches) // 40]
         solution = solve(sample, space, space.prior, _ROUGH_ROUNDS, (lambda: None) if found else on_round)
         found.append((float(solution.cost.sum()), solution.values, otherwise))
     return min(found, key=lambda each: each[0])[1:]
@@ -102,8 +50,8 @@ def _rough_fit(
 def _nearest_shipped(pieces: list[Piece]) -> Profile:
     def cost(profile: Profile) -> float:
         sample, space = pieces[:: 1 + len(pieces) // 20], spaces.physical_space(profile.physical)
-        stretches = _stretches(sample, profile.voltage, np.zeros(6))
-        stretches = _with_ramps(stretches, _ramps(stretches, sample, space, space.prior), True)
+        stretches = stretches_of(sample, profile.voltage, np.zeros(6))
+        stretches = with_ramps(stretches, ramps_of(stretches, sample, space, space.prior), True)
         return float(stretch_costs(stretches, space, space.prior[None]).sum())
 
     return min(map(load_profile, _SHIPPED), key=cost)
@@ -123,7 +71,7 @@ def fit(logs: list[Log], voltage: float | None = None, on_round: Callable[[], No
 
     `voltage` is the supply of logs that do not record it. `on_round` is called `ROUNDS` times.
     """
-    pieces = _pieces(logs)
+    pieces = choose_pieces(logs)
     measured = [log.arm.voltage for log in logs if log.arm and log.arm.voltage]
     voltage = voltage or (float(np.median(measured)) if measured else None)
     base = load_profile(_SHIPPED[voltage < _BETWEEN_VARIANTS]) if voltage else _nearest_shipped(pieces)
@@ -131,10 +79,10 @@ def fit(logs: list[Log], voltage: float | None = None, on_round: Callable[[], No
 
     # Roughly at first, to see the ramp and any contact.
     space = spaces.physical_space(base.physical)
-    stretches = _stretches(pieces, supply, np.zeros(6))
-    values, otherwise = _rough_fit(stretches, _ramps(stretches, pieces, space, space.prior), space, on_round)
+    stretches = stretches_of(pieces, supply, np.zeros(6))
+    values, otherwise = _rough_fit(stretches, ramps_of(stretches, pieces, space, space.prior), space, on_round)
     for rounds in (_SHARED_ROUNDS, 0):
-        stretches = _with_ramps(stretches, _ramps(stretches, pieces, space, values), otherwise)
+        stretches = with_ramps(stretches, ramps_of(stretches, pieces, space, values), otherwise)
         touching = in_contact(stretches, space, values)
         if touching.all():
             raise So101Error(

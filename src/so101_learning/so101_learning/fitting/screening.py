@@ -22,8 +22,8 @@ def with_ramp(stretch: Stretch, on: bool) -> Stretch:
     return stretch._replace(firmware=firmware)
 
 
-def ramp_evidence(stretches: list[Stretch], owners: Array, space: Space, values: Array) -> Array:
-    """For each stretch, by the log that owns it: 1 if the ramp was on, -1 if off, 0 if the motion is too slow to tell."""
+def ramp_evidence(stretches: list[Stretch], owners: np.ndarray, space: Space, values: Array) -> Array:
+    """For each stretch, by the log that owns it: 1 if the ramp was on, -1 if off, 0 if it cannot be told."""
     trials = values + _DELAYS[:, None, None] * (np.array(space.names) == "log_delay")
     totals = []
     for on in (False, True):

@@ -1,5 +1,6 @@
 """Logs, cut and resampled for `replay`."""
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -22,12 +23,12 @@ _SMOOTHING = 0.07  # s over which readings are fitted to get speeds and accelera
 def unbroken_spans(log: Log) -> list[slice]:
     """The runs of rows between gaps."""
     edges = [0, *(np.flatnonzero(np.diff(log.time) > GAP) + 1).tolist(), len(log.time)]
-    return [slice(start, stop) for start, stop in zip(edges[:-1], edges[1:], strict=True)]
+    return [slice(start, stop) for start, stop in itertools.pairwise(edges)]
 
 
 def cut(log: Log) -> Iterator[slice]:
     """Rows of the log's stretches, each of which starts on a complete reading."""
-    complete = np.isfinite(log.position).all(axis=1)
+    complete = np.isfinite(log.position.sum(axis=1))
     for span in unbroken_spans(log):
         pieces = int(np.ceil((log.time[span][-1] - log.time[span][0]) / LONGEST))
         for rows in np.array_split(np.arange(span.start, span.stop), max(pieces, 1)):

@@ -50,7 +50,7 @@ class Network(torch.nn.Module):
 
 
 def forecast_errors(moment: Moment, torques: Array) -> Array:
-    """Shape (len(AHEAD), 5, 1 + terms): predicted less read position, and its slopes by the torque's terms; 0 if not read."""
+    """Predicted less read position, and its slopes by the torque's terms: (len(AHEAD), 5, 1 + terms); 0 if lost."""
     log, out = moment.log, np.zeros((len(AHEAD), 5, 1 + RESIDUAL_TERMS))
     rows = np.unique(np.searchsorted(log.time, log.time[moment.row] + AHEAD - 0.002))
     rows = rows[rows < len(log.time)]

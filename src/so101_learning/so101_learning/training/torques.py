@@ -15,7 +15,7 @@ from so101_controllers.profile import Profile
 from so101_description import LEROBOT_SETTINGS, Array, So101Error
 from so101_description.compiling import compiled
 from so101_learning.fitting import spaces
-from so101_learning.fitting.fit import _pieces, _ramps, _stretches, _with_ramps
+from so101_learning.fitting.pieces import choose_pieces, ramps_of, stretches_of, with_ramps
 from so101_learning.fitting.replay import MARGIN, WARM_UP, Stretch
 from so101_learning.fitting.screening import in_contact
 from so101_learning.logs import Log
@@ -49,10 +49,13 @@ class Samples(NamedTuple):
 
 def split(logs: list[Log], profile: Profile) -> tuple[list[Part], list[Part]]:
     """Parts to learn from, and parts to check on. As in a fit, the ramp is detected and contact is left out."""
-    pieces, space = _pieces(logs), spaces.physical_space(profile.physical, spaces.shared_figures(profile.physical))
+    pieces, space = (
+        choose_pieces(logs),
+        spaces.physical_space(profile.physical, spaces.shared_figures(profile.physical)),
+    )
     values = np.c_[space.prior[:, :-1], [joint.log_delay for joint in profile.physical.joints]]
-    stretches = _stretches(pieces, profile.voltage, np.zeros(6))
-    stretches = _with_ramps(stretches, _ramps(stretches, pieces, space, values), profile.ramp_was_on)
+    stretches = stretches_of(pieces, profile.voltage, np.zeros(6))
+    stretches = with_ramps(stretches, ramps_of(stretches, pieces, space, values), profile.ramp_was_on)
     parts = []
     for piece, stretch, touches in zip(pieces, stretches, in_contact(stretches, space, values), strict=True):
         rows = {name: getattr(piece.log, name)[piece.rows] for name in ("time", "goal", "position")}
