@@ -141,7 +141,8 @@ def test_a_stribeck_arm_is_recovered_from_its_log_and_phys_uses_the_law(tmp_path
         assert r_squared(true, friction.kernel_friction(torch.tensor(figures), np.array([speed, load])).numpy()) > 0.95
 
 
-def test_a_network_that_gains_nothing_is_not_installed(tmp_path):
+def test_laws_that_predict_worse_are_not_installed(tmp_path, monkeypatch):
+    monkeypatch.setattr(lagrangian, "fit_motors", lambda parts, laws, *_: laws.with_links(np.full(SHAPE, 0.02), 0.0))
     log = simulate(make_controller("direct"), generate("policy", 200, 45), load_figures("12v"), 45).log
     assert not lagrangian.train(Request([log], stored("12v", tmp_path), effort=0.0)).installed
     assert not list(tmp_path.glob("*.npz"))

@@ -9,7 +9,8 @@ import numpy as np
 from so101_description import Array
 from so101_learning.training.kan import EXACT, LOAD, SPEED, Kan
 
-# Shapes of speed v and load L, by their text. `w` is a formula's one width, rad/s.
+# Shapes of speed v and load L, by their text. `w` is a formula's one width, rad/s. There is no L²: a joint sees a
+# narrow range of loads, and a parabola through those goes negative outside it.
 _SHAPES: dict[str, tuple[int, Callable[[Array, float], Array]]] = {
     "v": (SPEED, lambda v, w: v),
     "v²": (SPEED, lambda v, w: v**2),
@@ -17,7 +18,6 @@ _SHAPES: dict[str, tuple[int, Callable[[Array, float], Array]]] = {
     "exp(-(v/{w})²)": (SPEED, lambda v, w: np.exp(-((v / w) ** 2))),
     "L": (LOAD, lambda load, w: load),
     "|L|": (LOAD, lambda load, w: np.abs(load)),
-    "L²": (LOAD, lambda load, w: load**2),
 }
 _WIDTHS = (0.04, 0.05, 0.065, 0.08, 0.1, 0.13, 0.16, 0.2, 0.25, 0.3, 0.4)  # rad/s
 _PRICE = 1.12  # factor by which a term must cut the squared error; a product costs half as much again

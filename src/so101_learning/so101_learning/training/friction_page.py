@@ -26,8 +26,9 @@ class Finding:
 
     @property
     def summary(self) -> str:
-        text = "held-out R² {r2:.3f} (the profile's law: {r2_profile:.3f}), and {r2_dry:.3f} with damping taken out"
-        return text.format(**self.scores)
+        text = "held-out R² {r2:.3f} (without damping {r2_dry:.2f}; the profile's {r2_profile:.3f})"
+        speed, load = self.held_out[0].max(), np.abs(self.held_out[1]).max()
+        return f"{text.format(**self.scores)}, for v ≤ {speed:.1f} and |L| ≤ {load:.2f}"
 
 
 def _plot(finding: Finding) -> go.Figure:
@@ -40,7 +41,7 @@ def _plot(finding: Finding) -> go.Figure:
         plot.add_scatter(x=speeds, y=curve, line_color=colour, name=f"L = {level:.2f}")
     titles = {"xaxis_title": "v, rad/s", "yaxis_title": "F, N·m"}
     return plot.update_layout(
-        template="plotly_white", legend={"orientation": "h", "y": 1.12}, margin={"t": 30}, **titles
+        template="plotly_white", legend={"orientation": "h", "y": -0.2}, margin={"t": 30}, **titles
     )
 
 

@@ -25,7 +25,9 @@ from so101_learning.training.torques import Part, Samples, needed_volts, path_lo
 
 _ITERATIONS, _ROUNDS, _MOST_SAMPLES = 250, 12, 6000
 _NOISE, _ALIKE = 0.05, 6.0  # V of error in a sample, and how many neighbours share that error
-_POTENTIAL, _FACTOR, _TOOL = 0.1, 0.02, 0.05  # spreads of the prior: J, √kg·m and kg
+# Spreads of the prior: J, kg, and √kg·m for each joint's row of F, by how far from its axis a mass can lie.
+_POTENTIAL, _TOOL = 0.1, 0.05
+_FACTOR = torch.tensor(np.repeat([0.02, 0.02, 0.015, 0.006, 0.003], RANK))
 
 
 def stock_motors(profile: Profile) -> Laws:
