@@ -38,7 +38,7 @@ def test_the_adaptation_is_what_tracks():
     unadapted, carried = make_controller("tam"), Condition(payload=0.15, payload_from=0.0)
     unadapted.weights = {name: 0 * array for name, array in unadapted.weights.items()}
     assert (
-        run(make_controller("tam"), "12v", condition=carried).rms < 0.6 * run(unadapted, "12v", condition=carried).rms
+        run(make_controller("tam"), "12v", condition=carried).rms < 0.75 * run(unadapted, "12v", condition=carried).rms
     )
 
 

@@ -22,7 +22,7 @@ class Tam(Controller):
     used: the weights were trained on random simulated ones.
     """
 
-    default_gains = Gains(proportional=1.0, integral=8.0)
+    default_gains = Gains(proportional=1.0, integral=12.0)  # with less integral, a loaded joint is slow to come to rest
     weights: Weights
 
     def load(self) -> None:
