@@ -19,7 +19,7 @@ from so101_learning.training.torques import Part
 from so101_learning.training.trials import Verdict, trial
 
 _AHEAD, _SPACING = 0.1, 0.04  # s of each forecast, and between them
-_WIN = 0.98  # share of the error in force that new laws must get under
+_WIN = 0.96  # share of the error in force to get under; on real logs, a gain of 2 % was a loss on others
 _UNSTABLE = 2.0  # times the error on the twin with the laws in force
 
 
