@@ -17,10 +17,14 @@ RUN_EXTRAS := ros-wheels,colcon
 TEST_EXTRAS := ros-wheels,ros-generators,colcon,test
 endif
 
-.PHONY: demo test lint build test-install
+.PHONY: demo figures test lint build test-install
 
 demo: $(VENV)/run.stamp
 	$(BIN)/so101 demo
+
+# The README's and the docs' benchmark tables, plot and animation.
+figures: $(VENV)/run.stamp
+	$(BIN)/python benchmarks/figures.py
 
 test: lint build
 	$(WITH_WORKSPACE) $(BIN)/python -m pytest

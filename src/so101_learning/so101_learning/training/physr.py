@@ -1,8 +1,11 @@
 """Training `physr`, and choosing in closed loop whether to install the result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from so101_controllers.learned.weights import Weights, save_weights
+from so101_controllers.model.horizon import RESIDUAL_TERMS
 from so101_description import So101Error
 from so101_learning.fitting.derived import twin
 from so101_learning.logs import Log
@@ -13,6 +16,7 @@ from so101_learning.training.residual_fit import STEPS, examples, fit_network
 from so101_learning.training.trials import Verdict, trial, with_weights
 
 _ROWS_PER_STEP = 20  # short logs get few steps, or the network would learn them by heart
+_HELPED = 0.98  # of a joint's error under `phys`
 _UNSTABLE = 2.0  # times the error of `phys` on the twin
 _UNLIKE_TWIN = 0.8  # held-out loss, as a share of that of `phys`, under which the arm has faults that its twin lacks
 _ROUND_SEED, _ROUND_RUNS, _ROUND_SECONDS = 5000, 8, 15.0
@@ -44,6 +48,16 @@ def _candidates(request: Request, logs: list[Log], round_: int) -> list[Candidat
     ]
 
 
+def _pruned(request: Request, candidate: Candidate, plain: Verdict) -> Candidate:
+    """With no torque on the joints that it does not help: on a rattling link, a better forecast can track worse."""
+    helped = np.less(candidate.verdict.joints, _HELPED * np.array(plain.joints))
+    kept = {name: candidate.weights[name] * np.repeat(helped, RESIDUAL_TERMS) for name in ("output", "output_bias")}
+    verdict = trial(with_weights("physr", request.profile, request.rate_hz, candidate.weights | kept))
+    # The other joints run as under `phys`, and how they happen to rattle this time says nothing of the network.
+    rms = float(np.sqrt(np.mean(np.where(helped, verdict.joints, plain.joints) ** 2))) if helped.any() else np.inf
+    return Candidate(candidate.weights | kept, candidate.held_out, replace(verdict, rms=rms))
+
+
 def _own_runs(request: Request, weights: Weights, round_: int) -> list[Log]:
     controller, arm = with_weights("physr", request.profile, request.rate_hz, weights), twin(request.profile)
     seeds = range(_ROUND_SEED + round_ * _ROUND_RUNS, _ROUND_SEED + (round_ + 1) * _ROUND_RUNS)
@@ -72,7 +86,12 @@ def train(request: Request) -> Outcome:
         for each in candidates
         if each.verdict.rms < _UNSTABLE * plain.rms and each.verdict.stressed < _UNSTABLE * plain.stressed
     ]
-    winners = [each for each in stable if each.verdict.rms < plain.rms]
+    pruned = [_pruned(request, each, plain) for each in candidates[-2:]]
+    winners = [
+        each
+        for each in stable + pruned
+        if each.verdict.rms < plain.rms and each.verdict.stressed < _UNSTABLE * plain.stressed
+    ]
     if winners:
         chosen, installed, reason = min(winners, key=lambda each: each.verdict.rms), True, "it tracks better there"
     else:

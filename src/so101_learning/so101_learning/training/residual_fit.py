@@ -20,8 +20,8 @@ from so101_learning.training.request import OnProgress, quietly
 MOST_ROWS = 100_000
 _RUN, _WARM_UP, _BATCH, _SCORED = 40, 15, 48, 192  # ticks, ticks, runs, and forecasts in each step
 STEPS = 1600
-_HELD_OUT = 8  # every so many blocks of rows are kept for checking
-_BLOCK = 250  # rows
+_LEAST_ROWS = 2000
+_HELD_OUT = 5  # one in so many parts of the data is kept for checking
 _ERROR_SCALE, _TORQUE_SCALE = 0.002, 0.4  # rad and N·m that cost alike
 _ENERGY = 2.0  # extra weight on torque that adds energy
 
@@ -31,6 +31,7 @@ class Examples:
     moments: list[Moment]
     inputs: Array  # (rows, INPUTS)
     starts: np.ndarray  # rows at which a run of `_RUN` ticks can start
+    held_out: np.ndarray  # for each of those, whether it is kept for checking
 
 
 def examples(logs: list[Log], profile: Profile, on_progress: OnProgress = quietly) -> Examples:
@@ -48,9 +49,14 @@ def examples(logs: list[Log], profile: Profile, on_progress: OnProgress = quietl
             filters.append(estimator_count)
             on_progress("Filtering the logs", 0.1 * len(moments) / total)
     starts = np.flatnonzero(np.equal(filters[:-_RUN], filters[_RUN:]))
-    if len(starts) < _HELD_OUT * _BLOCK:
-        raise So101Error(f"physr needs {_HELD_OUT * _BLOCK} unbroken rows or more, and the logs have {len(starts)}")
-    return Examples(moments, np.array(inputs), starts)
+    if len(starts) < _LEAST_ROWS:
+        raise So101Error(f"physr needs {_LEAST_ROWS} unbroken rows or more, and the logs have {len(starts)}")
+    # Whole logs where there are enough: a network learns a recording's habits, and its other rows would flatter it.
+    parts = np.array(filters)[starts] - 1 if estimator_count >= _HELD_OUT else starts * _HELD_OUT // len(moments)
+    held_out = parts % _HELD_OUT == 2
+    if not 0 < held_out.mean() < 0.5:
+        held_out = np.arange(len(starts)) * _HELD_OUT // len(starts) == 2
+    return Examples(moments, np.array(inputs), starts, held_out)
 
 
 def _loss(
@@ -73,8 +79,7 @@ def fit_network(data: Examples, seed: int, steps: int = STEPS) -> Iterator[tuple
     """Yields after every step; four times with the loss on held-out rows, as a share of that with no network."""
     torch.manual_seed(seed)
     random, network = np.random.default_rng(seed), Network(data.inputs)
-    blocks = np.array([data.starts, data.starts + _RUN]) // _BLOCK % _HELD_OUT == 0
-    taught, held_out = data.starts[~blocks.any(axis=0)], random.choice(data.starts[blocks.all(axis=0)], 400)
+    taught, held_out = data.starts[~data.held_out], random.choice(data.starts[data.held_out], 400)
 
     def checked() -> float:
         with torch.no_grad():

@@ -8,7 +8,7 @@ from so101_controllers import Controller
 from so101_controllers.learned.weights import Weights
 from so101_controllers.profile import Profile
 from so101_controllers.table import controller_class
-from so101_description import ArmInfo
+from so101_description import ArmInfo, Array
 from so101_learning.fitting.derived import twin
 from so101_learning.motions import FAMILIES, generate
 from so101_learning.simulation import CONDITIONS, NOMINAL, Condition, simulate
@@ -21,6 +21,7 @@ _STRESSES = ("delay", "ramp")
 class Verdict:
     rms: float  # rad, nominal, over the four families
     stressed: float  # rad, the worst with more delay or with the ramp on, where a loop with no margin oscillates
+    joints: tuple[float, ...] = ()  # rad, nominal
 
 
 def with_weights(name: str, profile: Profile, rate_hz: float, weights: Weights | None) -> Controller:
@@ -33,10 +34,10 @@ def with_weights(name: str, profile: Profile, rate_hz: float, weights: Weights |
 def trial(controller: Controller, seconds: float = 8.0) -> Verdict:
     arm = twin(controller.profile)
 
-    def error(family: str, condition: Condition) -> float:
+    def mean_squares(family: str, condition: Condition) -> Array:
         run = simulate(controller, generate(family, TRIAL_SEED, seconds), arm, seconds, condition, TRIAL_SEED)
-        return np.inf if run.fault else run.rms
+        return np.full(5, np.inf) if run.fault else np.mean(run.errors**2, axis=0)
 
-    nominal = [error(family, NOMINAL) for family in FAMILIES]
-    stressed = max(error("policy", CONDITIONS[name]) for name in _STRESSES)
-    return Verdict(float(np.sqrt(np.mean(np.square(nominal)))), stressed)
+    nominal = np.mean([mean_squares(family, NOMINAL) for family in FAMILIES], axis=0)
+    stressed = max(mean_squares("policy", CONDITIONS[name]).mean() for name in _STRESSES)
+    return Verdict(float(np.sqrt(nominal.mean())), float(np.sqrt(stressed)), tuple(np.sqrt(nominal).tolist()))
