@@ -55,7 +55,7 @@ def main() -> None:
     draw(ROOT / "docs" / "images", SEED)
     results = measure()
     error, tip = ("nominal", "rms_mrad", ".2f"), ("nominal", "fingertip_rms_mm", ".1f")
-    headline = {"stock": "Stock (LeRobot)", "pi_tuned": "Best-tuned PI loop", "phys": "`phys`", "physr": "`physr`"}
+    headline = {"stock": "Stock (LeRobot)", "pi_tuned": "Best-tuned PI loop", "phys": "`phys`"}
     columns = {
         "Error, mrad RMS": error,
         "At the fingertip, mm": tip,

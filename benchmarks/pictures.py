@@ -26,7 +26,7 @@ def _plot(runs: dict[str, Run], path: Path) -> None:
         angle.plot(run.log.time, run.angle[:, ELBOW], color=COLOURS[name], label=name)
         miss.plot(run.log.time, distance, color=COLOURS[name])
     angle.set(xlabel="time, s", ylabel="elbow_flex, rad")
-    miss.set(xlabel="time, s", ylabel="fingertip off its target, mm")
+    miss.set(xlabel="time, s", ylabel="fingertip error, mm")
     figure.legend(loc="outside upper center", ncols=3, frameon=False, title="Simulated 12 V arm")
     figure.savefig(path, dpi=100)
 

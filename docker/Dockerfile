@@ -28,7 +28,6 @@ STOPSIGNAL SIGINT
 CMD ["ros2", "launch", "so101_bringup", "arm.launch.py"]
 
 FROM runtime AS test
-ENV PIP_EXTRA_INDEX_URL=https://download.pytorch.org/whl/cpu
 CMD ["make", "test"]
 
 FROM runtime

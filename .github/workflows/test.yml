@@ -25,8 +25,6 @@ jobs:
     strategy:
       matrix:
         python: ["3.11", "3.12"]
-    env:
-      PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5

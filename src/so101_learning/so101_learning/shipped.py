@@ -28,6 +28,8 @@ def ordinary_runs(figures: ArmFigures, profile: Profile) -> list[Log]:
 
 def refit(name: str) -> None:
     profile = identified(load_figures(name))
+    for stale in (SHIPPED_PROFILES / name).glob("*.npz"):
+        stale.unlink()
     origin = f"{profile.origin} of the simulated {name} arm"
     save_profile(profile.model_copy(update={"origin": origin}), SHIPPED_PROFILES / name)
 
@@ -36,8 +38,11 @@ def retrain(name: str) -> None:
     profile = load_profile(name)
     logs = ordinary_runs(load_figures(name), profile)
     for kind, rate in (("physr", 100.0), *(("nn", rate) for rate in NN_RATES)):
-        at_that_rate = logs if rate == 100 else []
-        print(name, kind, rate, trainer(kind)(Request(at_that_rate, profile, rate)).message, flush=True)
+        at_that_rate = logs if kind == "physr" else []  # nn makes its own runs, on the twin
+        outcome = trainer(kind)(Request(at_that_rate, profile, rate))
+        print(name, kind, rate, outcome.message, flush=True)
+        if outcome.path is not None and not outcome.installed:
+            outcome.path.unlink()
 
 
 if __name__ == "__main__":

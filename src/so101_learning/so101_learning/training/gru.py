@@ -13,7 +13,10 @@ from so101_learning.filtered import Moment
 
 AHEAD = np.array([0.02, 0.04, 0.06, 0.08, 0.1])  # s; position errors are taken at the rows nearest to these
 # Half-widths under which an input counts as constant: for a joint's own inputs, then for mass, delay and strength.
-_LEAST_SCALE = np.r_[np.tile([0.5, 0.5, 0.5, 1, 0.01, 0.1, 0.2, 0.1, 1, 0.05, 0.02, 0.03], 5), 0.03, 0.004, 0.1]
+_LEAST_SCALE = np.r_[np.tile([0.5, 0.5, 0.5, 1, 0.01, 0.02, 0.1, 0.04, 1, 0.05, 0.02, 0.03], 5), 0.01, 0.002, 0.02]
+# What the filter has learned of the arm only tells whether the arm is familiar. In training it is mostly noise, which
+# the network would learn to cancel, and would go on cancelling once it was true.
+_HEARD = np.r_[np.tile([1, 1, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1], 5), 0, 0, 0].astype(np.float32)
 _INPUT_GAIN = 3.0  # scaled inputs lie within ±1, and mostly far inside
 
 
@@ -32,7 +35,7 @@ class Network(torch.nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         """Torques (runs, ticks, 5, RESIDUAL_TERMS) in N·m, from inputs (runs, ticks, INPUTS)."""
-        hidden, _ = self.gru(_INPUT_GAIN * (inputs - self.centre) / self.scale)
+        hidden, _ = self.gru(_INPUT_GAIN * torch.tensor(_HEARD) * (inputs - self.centre) / self.scale)
         return MOST_TORQUE * torch.tanh(self.output(hidden)).unflatten(-1, (5, RESIDUAL_TERMS))
 
     def weights(self) -> Weights:
@@ -40,7 +43,7 @@ class Network(torch.nn.Module):
         return {
             "centre": state["centre"],
             "scale": state["scale"],
-            "input_gates": _INPUT_GAIN * state["gru.weight_ih_l0"].T,
+            "input_gates": _INPUT_GAIN * (_HEARD * state["gru.weight_ih_l0"]).T,
             "input_bias": state["gru.bias_ih_l0"],
             "hidden_gates": state["gru.weight_hh_l0"].T,
             "hidden_bias": state["gru.bias_hh_l0"],
