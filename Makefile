@@ -26,8 +26,10 @@ demo: $(VENV)/run.stamp
 figures: $(VENV)/run.stamp
 	$(BIN)/python benchmarks/figures.py
 
+# The tests that keep real time run alone, and last, when all has been compiled.
 test: lint build
-	$(WITH_WORKSPACE) $(BIN)/python -m pytest
+	$(WITH_WORKSPACE) OMP_NUM_THREADS=1 $(BIN)/python -m pytest --ignore src/so101_bringup --numprocesses 2 --dist loadfile
+	$(WITH_WORKSPACE) $(BIN)/python -m pytest src/so101_bringup
 
 lint: $(VENV)/test.stamp
 	$(BIN)/ruff format --check .

@@ -36,6 +36,7 @@ class Repeating(Controller):
     def start(self, q: Array) -> None:
         super().start(q)
         self._finish_run()
+        self._rested_at = -np.inf
         self._correction, self._last_time = np.zeros((len(self._offsets), 5)), -np.inf
 
     def _finish_run(self) -> None:
@@ -58,7 +59,9 @@ class Repeating(Controller):
         still = np.abs(tick.targets[2, :5] - tick.targets[0, :5]).max() < 1e-3 * self.period
         self._still = self._still + tick.elapsed if still else 0.0
         setting_off = np.abs(tick.targets[-1, :5] - tick.targets[1, :5]).max() > repeats.MOVING
-        over = self._candidates is not None and (self._still > _REST or (still and setting_off and self._again(tick)))
+        self._rested_at = tick.time if still else self._rested_at
+        setting_off = setting_off and tick.time - self._rested_at < LEAD_IN
+        over = self._candidates is not None and (self._still > _REST or (setting_off and self._again(tick)))
         if tick.time <= self._last_time or over:
             self._finish_run()
         self._last_time = tick.time

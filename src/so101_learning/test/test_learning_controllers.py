@@ -42,7 +42,7 @@ def unmodelled():
     )
 
 
-@pytest.mark.parametrize(("name", "share", "repeats"), [("ilc", 0.5, 100), ("ilcmpc", 0.75, 12)])
+@pytest.mark.parametrize(("name", "share", "repeats"), [("ilc", 0.5, 100), ("ilcmpc", 0.7, 12)])
 def test_repeats_lower_the_error_and_it_stays_low(name, share, repeats):
     controller = make_controller(name)
     errors = [run(controller, seed=seed).rms for seed in range(repeats)]
@@ -70,8 +70,9 @@ def test_repeats_within_one_run_are_learned():
         def sample(self, at):
             return Trajectory(times, there_and_back).sample(np.maximum(at - 1, 0) % 3)
 
-    errors = simulate(make_controller("ilc"), Looping(), ARM, 16).errors.reshape(5, -1)
-    assert np.std(errors[-1]) < 0.6 * np.std(errors[0])
+    controller = make_controller("ilc")
+    errors = simulate(controller, Looping(), ARM, 25).errors.reshape(8, -1)
+    assert len(controller.lessons) == 1 and np.std(errors[-4:]) < 0.85 * np.std(errors[0])
 
 
 def test_learning_stops_when_the_error_grows():

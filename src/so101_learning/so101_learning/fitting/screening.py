@@ -13,6 +13,7 @@ _DELAYS = np.linspace(-0.008, 0.008, 5)  # s, tried around each joint's own: a r
 _CLEAR = 0.8  # ratio of costs below which a log has shown its ramp
 _CONTACT, _CONTACT_TIME = 0.02, 0.3  # rad and s of open-loop error that no friction explains
 _CONTACT_RATIO = 6.0  # and times the usual error
+_SURELY_CONTACT = 0.1  # rad, however poor the model is
 
 
 def with_ramp(stretch: Stretch, on: bool) -> Stretch:
@@ -36,7 +37,7 @@ def ramp_evidence(stretches: list[Stretch], owners: np.ndarray, space: Space, va
 def in_contact(stretches: list[Stretch], space: Space, values: Array) -> np.ndarray:
     """Which stretches have a joint that stays well further from its goal than the model does."""
     open_loop = errors(stretches, space, values[None], horizon=np.inf, outlier=np.inf)[0]
-    threshold = np.maximum(_CONTACT, _CONTACT_RATIO * np.median(np.abs(open_loop), axis=1))
+    threshold = np.clip(_CONTACT_RATIO * np.median(np.abs(open_loop), axis=1), _CONTACT, _SURELY_CONTACT)
     touching = []
     for stretch, rows in zip(stretches, row_ranges(stretches), strict=True):
         lead = stretch.goals[:, MARGIN + (stretch.times / STEP).astype(int)] - stretch.readings
