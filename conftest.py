@@ -3,6 +3,7 @@
 import ctypes
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,8 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 CLONE_NEWNET = 0x40000000
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # run with `&`, the tests' children would inherit it ignored
 
 
 def pytest_configure():

@@ -118,7 +118,8 @@ def test_phys_arrives_from_either_side_and_holds_still_under_load(side):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_a_real_arm_held_and_the_recording_readable(tmp_path, number):
     with EmulatedPort(simulated_cable().emulator) as port:
-        command = [sys.executable, "-c", "from so101_bringup.cli import main; main()", "run", "--port", port.path]
+        command = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]  # as a script's `&` starts it
+        command += [sys.executable, "-c", "from so101_bringup.cli import main; main()", "run", "--port", port.path]
         command += [save(tmp_path / "sine.csv", sine(200)), "--controller", "pi", "--record", tmp_path / "bag"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             while port.emulator.arm.q[0] > -0.1 and process.poll() is None:

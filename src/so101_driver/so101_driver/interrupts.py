@@ -5,14 +5,14 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+from so101_description.signals import stop_signals
 
 
 @contextmanager
 def _handled_by(handler: Callable[..., object]) -> Iterator[None]:
-    # Only the main thread is ever interrupted. An ignored signal stays so, as under nohup.
+    # Only the main thread is ever interrupted. A handler set outside Python (None) could not be put back.
     is_main = threading.current_thread() is threading.main_thread()
-    numbers = [number for number in _SIGNALS if is_main and signal.getsignal(number) not in (signal.SIG_IGN, None)]
+    numbers = [number for number in stop_signals() if is_main and signal.getsignal(number) is not None]
     before = {number: signal.signal(number, handler) for number in numbers}
     try:
         yield

@@ -29,6 +29,14 @@ def test_a_signal_leaves_the_arm_held_even_if_it_comes_twice(rig, number):
     assert rig.registers(reg.MAX_ACCELERATION) == [254] * 6
 
 
+def test_under_nohup_a_hang_up_does_not_end_the_run():
+    previous = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    with interruptible():
+        handler = signal.signal(signal.SIGHUP, previous)
+    signal.signal(signal.SIGHUP, previous)
+    assert handler == signal.SIG_IGN
+
+
 @pytest.mark.parametrize("p", [16, 32])
 def test_a_restart_while_holding_makes_no_dip(make_rig, quirks, p):
     rig = make_rig(q=np.array([0, 0.8, -0.8, 0, 0, 0.5]), variant="7v4", quirks=quirks, table=None)

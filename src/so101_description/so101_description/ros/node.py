@@ -21,6 +21,7 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from so101_description.errors import So101Error
+from so101_description.signals import stop_signals
 from so101_network import VARIABLE, network_environment, uses_fast_dds
 
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -100,9 +101,8 @@ class So101Node(Node):
 def run_node(kind: Callable[[ExitStack, threading.Event], So101Node]) -> NoReturn:
     """A node's `main`. A signal ends it between callbacks, so that none is cut short."""
     ending, code = threading.Event(), 0
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, lambda *_: ending.set())
+    for number in stop_signals():
+        signal.signal(number, lambda *_: ending.set())
     start_ros()
     if os.environ[VARIABLE] == "local" and not uses_fast_dds(os.environ):
         print("so101: only Fast DDS is kept to loopback; close this middleware's ports yourself.", file=sys.stderr)
