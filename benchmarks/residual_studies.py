@@ -75,8 +75,8 @@ def trained(logs: list[Log], timed_only: bool = False) -> Weights:
     for network, _ in fit_network(examples(logs, PROFILE), seed=0):
         if timed_only:  # hold the terms that answer the candidate goal at zero
             with torch.no_grad():
-                network.output.weight.view(5, -1, network.output.in_features)[:, TIMED_TERMS:] = 0
-                network.output.bias.view(5, -1)[:, TIMED_TERMS:] = 0
+                for layer in (network.shared_output, network.output, network.output_bias):
+                    layer[..., TIMED_TERMS:] = 0
     return network.weights()
 
 

@@ -9,7 +9,8 @@ import numpy as np
 
 from so101_controllers.algorithms.phys import Phys
 from so101_controllers.learned.laws import load_laws
-from so101_controllers.learned.residual import Residual, features
+from so101_controllers.learned.residual import Residual
+from so101_controllers.learned.residual_inputs import Inputs
 from so101_controllers.learned.weights import NoWeights, Weights, load_weights
 from so101_controllers.model.horizon import RESIDUAL_TERMS
 from so101_controllers.model.model import Model, servo_model
@@ -66,9 +67,10 @@ def predict(
     gaps = np.r_[0, np.cumsum(np.diff(log.time) > GAP)]
     predicted, residual = np.full((len(log.time), 5), np.nan), np.zeros((5, RESIDUAL_TERMS))
     noise, period = LOAD_SAG_AND_FRICTION if model == "servo" else Phys.noise, 1 / log.rate_hz
+    inputs = Inputs(ahead_of_reading=1)
     for moment, estimator in follow_log(log, log_model(profile, log, model == "servo"), noise):
         if network is not None:
-            residual = network(features(estimator, ahead_of_reading=1), period)
+            residual = network(inputs(estimator, period), period)
         rows = np.arange(edges[moment.row], edges[moment.row + 1])
         if len(rows := rows[gaps[rows] == gaps[moment.row]]):
             predicted[rows] = moment.forecast(log.time[rows], residual)[..., 0]

@@ -103,14 +103,16 @@ def test_physr_with_a_zero_network_is_phys(unmodelled):
 def test_the_compiled_network_gives_torch_s_outputs_and_fades_on_strange_inputs(unmodelled):
     torch.manual_seed(0)
     network = Network(unmodelled.inputs)
-    torch.nn.init.normal_(network.output.weight, std=0.2)
-    centre, scale = network.centre.numpy(), network.scale.numpy()
-    inputs = np.clip(unmodelled.inputs[500:600], centre - scale, centre + scale)
+    for layer in (network.shared_output, network.output, network.output_bias):
+        torch.nn.init.normal_(layer, std=0.2)
+    inputs = np.clip(unmodelled.inputs[500:600], network.centre - network.scale, network.centre + network.scale)
     compiled = Residual(network.weights())
-    expected = network(torch.tensor(inputs[None], dtype=torch.float32))[0].detach().numpy()
+    expected = network(inputs[None])[0].detach().numpy()
     np.testing.assert_allclose([compiled(row, 0.01) for row in inputs], expected, atol=1e-5)
     assert np.abs(expected).max() > 0.05
-    assert not compiled(inputs[0] + 3 * scale * (np.arange(len(scale)) == 60), 0.01).any()
+    np.testing.assert_allclose(network(-inputs[None])[0].detach(), expected * [-1, -1, -1, 1, 1, 1], atol=1e-6)
+    inputs[0, 2, -1] += 3 * network.scale[2, -1]
+    assert not compiled(inputs[0], 0.01).any()
 
 
 def test_gradients_through_the_kernel_match_differences(unmodelled):

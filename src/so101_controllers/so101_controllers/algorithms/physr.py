@@ -4,7 +4,8 @@ import logging
 
 from so101_controllers.algorithms.phys import Phys
 from so101_controllers.controller import Tick
-from so101_controllers.learned.residual import Residual, features
+from so101_controllers.learned.residual import Residual
+from so101_controllers.learned.residual_inputs import Inputs
 from so101_controllers.learned.weights import NoWeights, Weights, load_weights
 from so101_description import Array
 
@@ -24,8 +25,9 @@ class PhysR(Phys):
     def start(self, q: Array) -> None:
         super().start(q)
         self.network = None if self.weights is None else Residual(self.weights)
+        self._inputs = Inputs()
 
     def estimate(self, tick: Tick) -> None:
         super().estimate(tick)
         if self.network is not None:
-            self.residual = self.network(features(self.estimator), tick.elapsed)
+            self.residual = self.network(self._inputs(self.estimator, tick.elapsed), tick.elapsed)

@@ -5,50 +5,59 @@ from typing import Any
 import numpy as np
 import torch
 
-from so101_controllers.learned.residual import INPUTS, MOST_TORQUE, OUTPUTS, UNITS
+from so101_controllers.learned.residual import MOST_TORQUE, UNITS
+from so101_controllers.learned.residual_inputs import HEARD, LEAST_SCALE
 from so101_controllers.learned.weights import Weights
-from so101_controllers.model.horizon import RESIDUAL_TERMS
+from so101_controllers.model.horizon import RESIDUAL_TERMS, TIMED_TERMS
 from so101_description import Array
 from so101_learning.filtered import Moment
 
 AHEAD = np.array([0.02, 0.04, 0.06, 0.08, 0.1])  # s; position errors are taken at the rows nearest to these
-# Half-widths under which an input counts as constant: for a joint's own inputs, then for mass, delay and strength.
-_LEAST_SCALE = np.r_[np.tile([0.5, 0.5, 0.5, 1, 0.01, 0.02, 0.1, 0.04, 1, 0.05, 0.02, 0.03], 5), 0.01, 0.002, 0.02]
-# What the filter has learned of the arm only tells whether the arm is familiar. In training it is mostly noise, which
-# the network would learn to cancel, and would go on cancelling once it was true.
-_HEARD = np.r_[np.tile([1, 1, 1, 1, 1, 0, 0, 0, 1, 1, 1, 1], 5), 0, 0, 0].astype(np.float32)
-_INPUT_GAIN = 3.0  # scaled inputs lie within ±1, and mostly far inside
+_INPUT_GAIN = 9.0  # before an asinh, which keeps small values apart and large ones in bounds
 
 
 class Network(torch.nn.Module):
-    """It starts with no torque at all."""
+    """As `Residual` runs it. It starts with no torque at all."""
 
     def __init__(self, inputs: Array) -> None:
         super().__init__()
         low, high = np.percentile(inputs, [0.1, 99.9], axis=0)
-        self.centre = torch.nn.Buffer(torch.tensor((low + high) / 2, dtype=torch.float32))
-        self.scale = torch.nn.Buffer(torch.tensor(np.maximum((high - low) / 2, _LEAST_SCALE), dtype=torch.float32))
-        self.gru = torch.nn.GRU(INPUTS, UNITS, batch_first=True)
-        self.output = torch.nn.Linear(UNITS, OUTPUTS)
-        torch.nn.init.zeros_(self.output.weight)
-        torch.nn.init.zeros_(self.output.bias)
+        self.centre, self.scale = (low + high) / 2, np.maximum((high - low) / 2, LEAST_SCALE)
+        largest = np.percentile(np.abs(inputs[..., :HEARD]), 99.9, axis=(0, 1))
+        self.gain = _INPUT_GAIN / np.maximum(largest, LEAST_SCALE[:HEARD])
+        self.gru = torch.nn.GRU(HEARD + 5, UNITS, batch_first=True)  # the last five inputs name the joint
+        self.shared_output = torch.nn.Parameter(torch.zeros(UNITS, RESIDUAL_TERMS))
+        self.output = torch.nn.Parameter(torch.zeros(5, UNITS, RESIDUAL_TERMS))
+        self.output_bias = torch.nn.Parameter(torch.zeros(5, RESIDUAL_TERMS))
 
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        """Torques (runs, ticks, 5, RESIDUAL_TERMS) in N·m, from inputs (runs, ticks, INPUTS)."""
-        hidden, _ = self.gru(_INPUT_GAIN * torch.tensor(_HEARD) * (inputs - self.centre) / self.scale)
-        return MOST_TORQUE * torch.tanh(self.output(hidden)).unflatten(-1, (5, RESIDUAL_TERMS))
+    def forward(self, inputs: Array, signs: Array | None = None) -> torch.Tensor:
+        """Torques (runs, ticks, 5, RESIDUAL_TERMS) in N·m, from inputs (runs, ticks, 5, INPUTS).
+
+        With `signs` (runs, 1, 5, 1) of ±1, each joint is heard one way round only, at half the cost.
+        """
+        if signs is None:
+            ones = np.ones((len(inputs), 1, 5, 1))
+            return (self(inputs, ones) + self(inputs, -ones)) / 2
+        heard = np.arcsinh(signs * self.gain * inputs[..., :HEARD])
+        named = np.concatenate([heard, np.broadcast_to(np.eye(5), (*heard.shape[:3], 5))], axis=-1)
+        hidden, _ = self.gru(torch.tensor(named, dtype=torch.float32).transpose(1, 2).flatten(0, 1))
+        terms = torch.einsum("rjtu,juo->rtjo", hidden.unflatten(0, (-1, 5)), self.shared_output + self.output)
+        turned_back = np.where(np.arange(RESIDUAL_TERMS) < TIMED_TERMS, signs, 1.0)
+        return MOST_TORQUE * torch.tanh(terms + self.output_bias) * torch.tensor(turned_back, dtype=torch.float32)
 
     def weights(self) -> Weights:
         state = {name: value.numpy().copy() for name, value in self.state_dict().items()}
+        input_gates = state["gru.weight_ih_l0"].T
         return {
-            "centre": state["centre"],
-            "scale": state["scale"],
-            "input_gates": _INPUT_GAIN * (_HEARD * state["gru.weight_ih_l0"]).T,
-            "input_bias": state["gru.bias_ih_l0"],
+            "centre": self.centre,
+            "scale": self.scale,
+            "gain": self.gain,
+            "input_gates": input_gates[:HEARD],
+            "input_bias": input_gates[HEARD:] + state["gru.bias_ih_l0"],
             "hidden_gates": state["gru.weight_hh_l0"].T,
             "hidden_bias": state["gru.bias_hh_l0"],
-            "output": state["output.weight"].T,
-            "output_bias": state["output.bias"],
+            "output": state["shared_output"] + state["output"],
+            "output_bias": state["output_bias"],
         }
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from so101_controllers.learned.weights import Weights, save_weights
-from so101_controllers.model.horizon import RESIDUAL_TERMS
 from so101_description import So101Error
 from so101_learning.fitting.derived import twin
 from so101_learning.logs import Log
@@ -51,7 +50,7 @@ def _candidates(request: Request, logs: list[Log], round_: int) -> list[Candidat
 def _pruned(request: Request, candidate: Candidate, plain: Verdict) -> Candidate:
     """With no torque on the joints that it does not help: on a rattling link, a better forecast can track worse."""
     helped = np.less(candidate.verdict.joints, _HELPED * np.array(plain.joints))
-    kept = {name: candidate.weights[name] * np.repeat(helped, RESIDUAL_TERMS) for name in ("output", "output_bias")}
+    kept = {name: (candidate.weights[name].T * helped).T for name in ("output", "output_bias")}
     verdict = trial(with_weights("physr", request.profile, request.rate_hz, candidate.weights | kept))
     # The other joints run as under `phys`, and how they happen to rattle this time says nothing of the network.
     rms = float(np.sqrt(np.mean(np.where(helped, verdict.joints, plain.joints) ** 2))) if helped.any() else np.inf
