@@ -9,6 +9,7 @@ from pydantic import Field, PositiveFloat, ValidationError
 
 from so101_controllers.figures import Five, Gains, LookAhead, PhysicalModel, ServoModel
 from so101_description import ArmInfo, Record, ServoSettings, So101Error
+from so101_description.errors import first_faults
 
 SHIPPED_PROFILES = Path(__file__).with_name("profiles")
 PROFILE_FILE = "profile.json"
@@ -49,7 +50,7 @@ def load_profile(profile: Profile | str | Path | None = None) -> Profile:
     try:
         contents = json.loads(path.read_bytes())
         if isinstance(contents, dict) and contents.get("version") != VERSION:
-            raise So101Error(f"its version is {contents.get('version')}, and this release reads version {VERSION}")
+            raise So101Error(f"its version is {contents.get('version')!r}, and this release reads version {VERSION}")
         return Profile.model_validate(contents).model_copy(update={"folder": path.parent})
     except OSError as error:
         names = " or ".join(sorted(path.name for path in SHIPPED_PROFILES.iterdir()))
@@ -57,8 +58,7 @@ def load_profile(profile: Profile | str | Path | None = None) -> Profile:
             f"no profile '{profile}' ({error.strerror}: {path}). Use {names}, or a folder made by `so101 fit`."
         ) from None
     except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors()[:5])
-        raise So101Error(f"{path} is not a valid profile: {faults}") from None
+        raise So101Error(f"{path} is not a valid profile: {first_faults(error)}") from None
     except ValueError as error:
         raise So101Error(f"{path} is not a valid profile: {error}") from None
 

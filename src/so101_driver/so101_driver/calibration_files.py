@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field, TypeAdapter, ValidationError
 
 from so101_description import JOINTS, Array, So101Error
+from so101_description.errors import first_faults
 from so101_driver.calibration import LARGEST_OFFSET, Calibration, JointCalibration
 
 Role = Literal["follower", "leader"]
@@ -85,8 +86,7 @@ def _by_joint(path: Path, content: Any, schema: TypeAdapter[dict[str, Entry]]) -
     try:
         entries = schema.validate_python(content)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise So101Error(f"{path}: {'.'.join(map(str, first['loc'])) or 'the file'}: {first['msg']}") from None
+        raise So101Error(f"{path}: {first_faults(error)}") from None
     if unknown := sorted(set(entries) - set(JOINTS)):
         raise So101Error(f"{path} names joints that an SO-101 does not have: {', '.join(unknown)}")
     return entries

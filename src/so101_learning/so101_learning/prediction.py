@@ -20,7 +20,7 @@ from so101_description import JOINTS, LEROBOT_SETTINGS, Array, ServoSettings, So
 from so101_learning.filtered import follow_log
 from so101_learning.fitting.stretches import GAP
 from so101_learning.logs import Log
-from so101_learning.logs.log import held
+from so101_learning.logs.log import held, require_written_goals
 
 MODELS = ("phys", "physr", "servo")
 _HEADER = ",".join(["time", *(f"position.{name}" for name in JOINTS)])
@@ -62,6 +62,7 @@ def predict(
         raise So101Error(f"there is no model '{model}'. Choose from: {', '.join(MODELS)}")
     if not 0 < ahead <= LONGEST_AHEAD:
         raise So101Error(f"a prediction looks over 0 and up to {LONGEST_AHEAD:g} s ahead, not {ahead:g}")
+    require_written_goals([log])
     network = Residual(_residual_weights(profile, log.rate_hz)) if model == "physr" else None
     edges = np.searchsorted(sources(log, ahead), np.arange(len(log.time) + 1))  # the rows that each row predicts
     gaps = np.r_[0, np.cumsum(np.diff(log.time) > GAP)]

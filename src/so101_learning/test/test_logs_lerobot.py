@@ -7,8 +7,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from so101_controllers.profile import load_profile
 from so101_description import JOINTS, LOWER, TICK, So101Error
+from so101_learning.fitting.fit import fit
 from so101_learning.logs import read_logs, read_motion
+from so101_learning.prediction import predict
+from so101_learning.training.request import Request
 
 FRAMES, EPISODES = 150, 3
 SPANS = np.array([2662, 2504, 2202, 2367, 3400, 1424])  # ticks; each arm's calibration has its own
@@ -86,11 +90,12 @@ def test_units_that_do_not_show_are_asked_for_and_never_guessed(tmp_path, blur):
     )
 
 
-def test_a_data_set_recorded_through_a_controller_is_pointed_out(tmp_path, caplog):
-    read_logs(write_dataset(tmp_path / "bare"))
-    assert not caplog.text
-    read_logs(write_dataset(tmp_path / "controlled", action=(0.5 + SWING[1:-2]) * SPANS))
-    assert "do not fit on it" in caplog.text
+def test_no_model_is_made_of_a_data_set_recorded_through_a_controller(tmp_path):
+    assert not any(log.goals_are_targets for log in read_logs(write_dataset(tmp_path / "bare")))
+    logs = read_logs(write_dataset(tmp_path / "controlled", action=(0.5 + SWING[1:-2]) * SPANS))
+    for use in (fit, lambda logs: Request(logs, load_profile()), lambda logs: predict(logs[0], load_profile())):
+        with pytest.raises(So101Error, match=r"controlled#0: .* not the goals that the servos got"):
+            use(logs)
 
 
 def test_an_episode_is_a_motion(tmp_path):

@@ -24,6 +24,7 @@ ARRAYS = (
 )
 _FAMILIAR, _STRANGE = 1.0, 2.0  # an input's distance from the middle of the training data, in half-widths of them
 _TRUST_RETURNS = 0.5  # s
+_FIRST_LOOK = 1.0  # s at the start of a run, in which the filter has yet to find whether the arm is familiar
 
 
 @compiled
@@ -67,11 +68,11 @@ class Residual:
 
     def __init__(self, weights: Weights) -> None:
         self._arrays = tuple(np.ascontiguousarray(weights[name], dtype=float) for name in ARRAYS)
-        self._memories, self.trust = np.zeros((5, 2, UNITS)), 1.0
+        self._memories, self.trust = np.zeros((5, 2, UNITS)), -_FIRST_LOOK / _TRUST_RETURNS
 
     def __call__(self, inputs: Array, elapsed: float) -> Array:
         """Torques (5, RESIDUAL_TERMS), N·m."""
         torques, distance = _advance(self._arrays, inputs, self._memories)
         familiar = min(max((_STRANGE - distance) / (_STRANGE - _FAMILIAR), 0.0), 1.0)
         self.trust = min(self.trust + elapsed / _TRUST_RETURNS, familiar)
-        return self.trust * torques
+        return max(self.trust, 0.0) * torques

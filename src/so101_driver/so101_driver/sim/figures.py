@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, ValidationError
 
 from so101_description import Record, So101Error
 from so101_description.arm_info import PerJoint
+from so101_description.errors import first_faults
 
 SHIPPED_ARMS = Path(__file__).with_name("arms")
 TWIN_FILE = "twin.json"  # in a profile's folder
@@ -69,4 +70,4 @@ def load_figures(profile: str | Path | None = None) -> ArmFigures:
             f"Use {' or '.join(sorted(shipped))}, or a folder made by `so101 fit`."
         ) from None
     except ValidationError as error:
-        raise So101Error(f"{path} does not describe an arm: {error}") from None
+        raise So101Error(f"{path} does not describe an arm: {first_faults(error)}") from None

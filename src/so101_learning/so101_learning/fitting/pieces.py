@@ -10,6 +10,7 @@ from so101_learning.fitting.replay import Stretch
 from so101_learning.fitting.screening import ramp_evidence, with_ramp
 from so101_learning.fitting.stretches import cut, make_stretch
 from so101_learning.logs import Log
+from so101_learning.logs.log import require_written_goals
 
 MOST_SECONDS = 1200.0  # of logs that are used, spread evenly; more changes the figures by less than the search's noise
 
@@ -31,6 +32,7 @@ class Piece:
 
 
 def choose_pieces(logs: list[Log]) -> list[Piece]:
+    require_written_goals(logs)
     pieces = [Piece(log, rows) for log in logs for rows in cut(log)]
     if not pieces:
         raise So101Error(f"{logs[0].name}: there is no second of unbroken rows to fit on")

@@ -2,6 +2,7 @@
 
 import json
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -119,10 +120,5 @@ def read_dataset(path: Path) -> list[Log]:
                 continue
             columns = {kind: convert(values[rows]) for kind, values in raw.items()}
             logs.append(checked_log(name, frames["timestamp"][rows, 0], columns, "frame {}".format))
-    if logs and _lag(logs) < _LEAST_LAG:
-        _logger.warning(
-            "%s: the arm follows its actions more closely than bare servos can. If it ran through a controller, "
-            "they are not the goals that the servos got: do not fit on it.",
-            root,
-        )
-    return logs
+    controlled = _lag(logs) < _LEAST_LAG
+    return [replace(log, goals_are_targets=controlled) for log in logs]

@@ -34,6 +34,7 @@ class Log:
     load: Array | None = None  # (n, 6) signed duty in -1..1
     controller: str | None = None  # joined by "+" where it was switched on the way
     arm: ArmInfo | None = None  # only in our own logs, where a row's goal follows that row's reading
+    goals_are_targets: bool = False  # a controller stood between these goals and the servos
 
     @property
     def duration(self) -> float:
@@ -48,6 +49,15 @@ class Log:
     def moves(self) -> bool:
         arm = self.position[:, : len(ARM_JOINTS)]
         return bool((np.nanmax(arm, axis=0) - np.nanmin(arm, axis=0) > STILL).any())
+
+
+def require_written_goals(logs: list[Log]) -> None:
+    """A model of the servos can be learned only from the goals that they really got."""
+    if (log := next((log for log in logs if log.goals_are_targets), None)) is not None:
+        raise So101Error(
+            f"{log.name}: the arm follows its actions more closely than bare servos can, so it ran through a "
+            "controller, and they are not the goals that the servos got. Use a bag, or a stock arm's data set."
+        )
 
 
 def check_time(name: str, time: Array, locate: Locate) -> None:

@@ -16,6 +16,7 @@ from so101_learning.training.trials import Verdict, trial, with_weights
 
 _ROWS_PER_STEP = 20  # short logs get few steps, or the network would learn them by heart
 _HELPED = 0.98  # of a joint's error under `phys`
+_BETTER = 0.97  # of the error of `phys` on the twin; how its links happen to rattle makes smaller differences
 _UNSTABLE = 2.0  # times the error of `phys` on the twin
 _UNLIKE_TWIN = 0.8  # held-out loss, as a share of that of `phys`, under which the arm has faults that its twin lacks
 _ROUND_SEED, _ROUND_RUNS, _ROUND_SECONDS = 5000, 8, 15.0
@@ -89,7 +90,7 @@ def train(request: Request) -> Outcome:
     winners = [
         each
         for each in stable + pruned
-        if each.verdict.rms < plain.rms and each.verdict.stressed < _UNSTABLE * plain.stressed
+        if each.verdict.rms < _BETTER * plain.rms and each.verdict.stressed < _UNSTABLE * plain.stressed
     ]
     if winners:
         chosen, installed, reason = min(winners, key=lambda each: each.verdict.rms), True, "it tracks better there"

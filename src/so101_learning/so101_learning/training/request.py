@@ -9,6 +9,7 @@ import numpy as np
 from so101_controllers.profile import Profile
 from so101_description import RATE_RANGE_HZ, Array, So101Error
 from so101_learning.logs import Log
+from so101_learning.logs.log import require_written_goals
 
 OnProgress = Callable[[str, float], None]  # what is going on, and the share of the whole that is done
 
@@ -28,6 +29,9 @@ class Request:
     rounds: int = 1  # for physr
     effort: float = 1.0  # share of the usual number of optimiser steps
     regressor: str = "mlp"  # for nn
+
+    def __post_init__(self) -> None:
+        require_written_goals(self.logs)
 
 
 @dataclass(frozen=True)
