@@ -23,4 +23,5 @@ class Planning(Modelled):
         guide = self.horizon.path[:, 0, GUIDE].copy()
         last = np.zeros(5) if self._last_guide is None else tick.written[:5] - self._last_guide
         self._last_guide = guide
-        return plan(self.horizon, self.search, self._gentle, self._knots, self._limits, last, self._plans)
+        usual = self.estimator.filter.usual
+        return plan(self.horizon, self.search, self._gentle, self._knots, self._limits, last, usual, self._plans)

@@ -62,6 +62,12 @@ def test_phys_under_surprises(arm, condition):
     assert mrad(runs("phys", arm, condition, FAMILIES[:3], seconds=5)) < (5 if condition == "other_profile" else 3)
 
 
+@both_arms
+def test_phys_does_not_ring_soft_gears_that_its_profile_lacks(arm):
+    soft = load_figures(arm).scaled(gear_stiffness=0.25)
+    assert mrad([simulate(make_controller("phys", arm), generate("fast", SEED, 8), soft, 8)]) < 3
+
+
 @pytest.mark.parametrize("name", [name for name in CONTROLLERS if name != "direct"])
 def test_none_is_near_as_bad_as_direct_in_any_condition_or_at_any_rate(name):
     cases = [(condition, 100) for condition in list(CONDITIONS)[1:]] + [("nominal", 30), ("nominal", 200)]

@@ -43,6 +43,7 @@ class Phys(Planning):
         probe=0.008,
         newton_steps=2.0,
         short=0.1,
+        caution=0.7,
     )
 
     laws: Laws | None = None

@@ -25,13 +25,14 @@ class Filter:
         self.covariance = np.diag(np.r_[np.tile(noise.start[:OWN], 5), noise.start[OWN:]] ** 2)
         self.surprise = np.zeros(5)  # the last reading less its prediction, rad
         self.score = 0.0  # its recent mean square, ticks²
-        self._sinking, self._usual = 0.0, np.zeros(5)  # ticks, and ticks²
+        self.usual = np.zeros(5)  # each joint's squared surprise of late, beyond that of a good model, ticks²
+        self._sinking = 0.0  # ticks
 
     def update(self, history: History, start: float, end: float, q: Array) -> None:
         elapsed = end - start
-        kalman.predict(self.model, self.state, self.covariance, self.noise, self._usual, history, start, end)
+        kalman.predict(self.model, self.state, self.covariance, self.noise, self.usual, history, start, end)
         surprise = kalman.correct(
-            self.state.mean, self.covariance, self.noise.reading, q, elapsed, self.surprise, self._usual
+            self.state.mean, self.covariance, self.noise.reading, q, elapsed, self.surprise, self.usual
         )
         self.score += (surprise - self.score) * min(elapsed / _SCORE_TIME, 1.0)
 
@@ -39,7 +40,7 @@ class Filter:
         # much more than this arm usually surprises its model.
         sinking = float(self.surprise[1] + self.surprise[2]) / (2 * TICK)
         self._sinking += (sinking - self._sinking) * min(elapsed / _PICK_UP_TIME, 1.0)
-        unusual = min(max(self._sinking**2 - _UNUSUAL * float(self._usual[1] + self._usual[2]), 0.0), 9.0)
+        unusual = min(max(self._sinking**2 - _UNUSUAL * float(self.usual[1] + self.usual[2]), 0.0), 9.0)
         if self._sinking < 0 and self.state.mean[_MASS] < _LEAST_PAYLOAD:
             unusual = min(unusual, 1.0)  # with nothing to drop, it has met something
         self.covariance[_MASS, _MASS] += (self.noise.pick_up * unusual) ** 2 * elapsed

@@ -36,6 +36,7 @@ class Search(NamedTuple):
     probe: float  # rad; half of each secant
     newton_steps: float
     short: float  # s of the horizon that are searched, unless the joint will run into the cap on its goal
+    caution: float = 0.0  # more `change` for each tick² of usual surprise: busy goals ring what the model lacks
 
 
 @inlined
@@ -120,12 +121,13 @@ def _keep_best(trials: Array, costs: Array, best: Array, best_cost: float) -> fl
 
 @compiled
 def _search_joint(
-    horizon: Horizon, j: int, search: Search, knots: Array, bounds: Array, last: float, best: Array
+    horizon: Horizon, j: int, search: Search, knots: Array, bounds: Array, last: float, usual: float, best: Array
 ) -> None:
     ticks, period, block = len(best), horizon.period, horizon.blocks[j]
     trials, errors = np.empty((ticks, LANES)), np.empty((2 * ticks * (horizon.path.shape[2] - TARGETS), LANES))
     slack = _slack(block)
-    change = (search.change + slack * (search.slack_change - search.change)) * min(0.01 / period, 1.0)
+    change = search.change + slack * (search.slack_change - search.change) + search.caution * usual
+    change *= min(0.01 / period, 1.0)
 
     for tick in range(ticks):
         for lane in range(LANES):
@@ -157,12 +159,20 @@ def _search_joint(
 
 @compiled
 def plan(
-    horizon: Horizon, search: Search, gentle: Search, knots: Array, limits: Array, last: Array, plans: Array
+    horizon: Horizon,
+    search: Search,
+    gentle: Search,
+    knots: Array,
+    limits: Array,
+    last: Array,
+    usual: Array,
+    plans: Array,
 ) -> Array:
     """The next goals (5,). `plans` (5, ticks) holds offsets from the guide, and goes from last tick's to this one's.
 
     `limits` (3, 6) are the lowest goal, the highest goal and the cap on goal less position. `last` (5,) is the
-    offset of the goal in force. `gentle` stands in for `search` where a slack link is to come to rest.
+    offset of the goal in force. `gentle` stands in for `search` where a slack link is to come to rest. `usual` (5,) is
+    the filter's.
     """
     goals, bounds = np.empty(5), np.empty((plans.shape[1], 2))
     for j in range(5):
@@ -181,7 +191,8 @@ def plan(
         used = len(knots)
         while knots[used - 1] >= ticks:
             used -= 1
-        _search_joint(horizon, j, gentle if coasting else search, knots[:used], bounds, last[j], plans[j, :ticks])
+        chosen = gentle if coasting else search
+        _search_joint(horizon, j, chosen, knots[:used], bounds, last[j], usual[j], plans[j, :ticks])
         for tick in range(ticks, len(path)):
             plans[j, tick] = plans[j, ticks - 1]
         goals[j] = path[0, GUIDE] + plans[j, 0]
