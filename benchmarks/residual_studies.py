@@ -72,7 +72,7 @@ def ranking(controller: Controller) -> str:
 
 
 def trained(logs: list[Log], timed_only: bool = False) -> Weights:
-    for network, _ in fit_network(examples(logs, PROFILE), seed=0):
+    for network in fit_network(examples(logs, PROFILE), seed=0):
         if timed_only:  # hold the terms that answer the candidate goal at zero
             with torch.no_grad():
                 for layer in (network.shared_output, network.output, network.output_bias):

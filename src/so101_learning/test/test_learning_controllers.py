@@ -16,7 +16,7 @@ from so101_learning.simulation import Condition, simulate
 from so101_learning.training.gru import ForecastErrors, Network
 from so101_learning.training.kinds import trainer
 from so101_learning.training.request import Request
-from so101_learning.training.residual_fit import examples, fit_network
+from so101_learning.training.residual_fit import examples, fit_network, loss_share
 from so101_learning.training.trials import with_weights
 
 ARM, FAST = load_figures("12v"), generate("fast", 300, 5)
@@ -129,7 +129,8 @@ def test_gradients_through_the_kernel_match_differences(unmodelled):
 
 
 def test_training_lowers_the_held_out_loss(unmodelled):
-    assert [loss for _, loss in fit_network(unmodelled, seed=0, steps=120)][-1] < 0.9
+    *_, network = fit_network(unmodelled, seed=0, steps=120)
+    assert loss_share(network, unmodelled) < 0.9
 
 
 def test_an_interrupted_training_leaves_the_profile_as_it_was(profile):

@@ -1,5 +1,6 @@
 """Training `physr`, and choosing in closed loop whether to install the result."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,41 +11,46 @@ from so101_learning.fitting.derived import twin
 from so101_learning.logs import Log
 from so101_learning.motions import FAMILIES, generate
 from so101_learning.simulation import simulate
+from so101_learning.training.gru import Network
 from so101_learning.training.request import Outcome, Request
-from so101_learning.training.residual_fit import STEPS, examples, fit_network
+from so101_learning.training.residual_fit import STEPS, examples, fit_network, loss_share
 from so101_learning.training.trials import Verdict, trial, with_weights
 
 _ROWS_PER_STEP = 20  # short logs get few steps, or the network would learn them by heart
 _HELPED = 0.98  # of a joint's error under `phys`
 _BETTER = 0.97  # of the error of `phys` on the twin; how its links happen to rattle makes smaller differences
 _UNSTABLE = 2.0  # times the error of `phys` on the twin
-_UNLIKE_TWIN = 0.8  # held-out loss, as a share of that of `phys`, under which the arm has faults that its twin lacks
+_UNLIKE_TWIN = (
+    0.8  # held-out loss, as a share of that of `phys`, under which the arm may have faults that its twin lacks
+)
 _ROUND_SEED, _ROUND_RUNS, _ROUND_SECONDS = 5000, 8, 15.0
 
 
 @dataclass(frozen=True)
 class Candidate:
-    weights: Weights
+    network: Network
+    weights: Weights  # the network's, perhaps pruned
     held_out: float  # loss, as a share of that of `phys`
     verdict: Verdict
 
 
 def _candidates(request: Request, logs: list[Log], round_: int) -> list[Candidate]:
-    """The last two stages of one training."""
+    """One training, at three quarters and at its end."""
 
     def show(stage: str, share: float) -> None:
         request.on_progress(stage, (round_ + share) / request.rounds)
 
     data, stages = examples(logs, request.profile, show), []
     steps = max(round(min(STEPS, len(data.starts) / _ROWS_PER_STEP) * request.effort), 10)
-    for step, (network, held_out) in enumerate(fit_network(data, request.seed, steps)):
+    for step, network in enumerate(fit_network(data, request.seed, steps), start=1):
         show("Training", 0.1 + 0.7 * step / steps)
-        if held_out is not None:
-            stages.append((network.weights(), held_out))
+        if step in (steps - steps // 4, steps):
+            stages.append(deepcopy(network))
     show("Trying it on the twin", 0.8)
+    verdicts = [trial(with_weights("physr", request.profile, request.rate_hz, each.weights())) for each in stages]
     return [
-        Candidate(weights, held_out, trial(with_weights("physr", request.profile, request.rate_hz, weights)))
-        for weights, held_out in stages[-2:]
+        Candidate(each, each.weights(), loss_share(each, data), verdict)
+        for each, verdict in zip(stages, verdicts, strict=True)
     ]
 
 
@@ -55,21 +61,29 @@ def _pruned(request: Request, candidate: Candidate, plain: Verdict) -> Candidate
     verdict = trial(with_weights("physr", request.profile, request.rate_hz, candidate.weights | kept))
     # The other joints run as under `phys`, and how they happen to rattle this time says nothing of the network.
     rms = float(np.sqrt(np.mean(np.where(helped, verdict.joints, plain.joints) ** 2))) if helped.any() else np.inf
-    return Candidate(candidate.weights | kept, candidate.held_out, replace(verdict, rms=rms))
+    return replace(candidate, weights=candidate.weights | kept, verdict=replace(verdict, rms=rms))
 
 
-def _own_runs(request: Request, weights: Weights, round_: int) -> list[Log]:
+def _own_runs(request: Request, weights: Weights | None, round_: int) -> list[Log]:
     controller, arm = with_weights("physr", request.profile, request.rate_hz, weights), twin(request.profile)
     seeds = range(_ROUND_SEED + round_ * _ROUND_RUNS, _ROUND_SEED + (round_ + 1) * _ROUND_RUNS)
     motions = {seed: generate(FAMILIES[seed % 4], seed, _ROUND_SECONDS) for seed in seeds}
     return [simulate(controller, motion, arm, _ROUND_SECONDS, seed=seed).log for seed, motion in motions.items()]
 
 
+def _knows_more_than_the_twin(request: Request, candidate: Candidate) -> bool:
+    """Whether it predicts the logs much better than `phys`, and the twin's own runs show under half of that gain."""
+    if candidate.held_out >= _UNLIKE_TWIN:
+        return False
+    on_twin = loss_share(candidate.network, examples(_own_runs(request, None, 0), request.profile))
+    return 1 - on_twin < (1 - candidate.held_out) / 2
+
+
 def train(request: Request) -> Outcome:
     """The network that tracks best on the twin is installed, if it beats `phys` there.
 
-    A network that has learned what a real arm has and its twin lacks tracks worse on the twin. So where the held-out
-    rows show such a gain, the twin only vetoes a network that is unstable.
+    A network that has learned what a real arm has and its twin lacks tracks worse on the twin. Such a one is
+    installed too, unless it is unstable there.
     """
     profile, rate_hz = request.profile, request.rate_hz
     logs = [log for log in request.logs if abs(log.rate_hz / rate_hz - 1) <= 0.05]
@@ -96,7 +110,7 @@ def train(request: Request) -> Outcome:
         chosen, installed, reason = min(winners, key=lambda each: each.verdict.rms), True, "it tracks better there"
     else:
         chosen = min(stable or candidates, key=lambda each: each.held_out)
-        installed = bool(stable) and chosen.held_out < _UNLIKE_TWIN
+        installed = bool(stable) and _knows_more_than_the_twin(request, chosen)
         reason = "it is stable there, and has learned much that the twin lacks" if installed else "it gains nothing"
         reason = reason if stable else "the twin vetoes it as unstable"
 

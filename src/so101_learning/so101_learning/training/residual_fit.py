@@ -81,22 +81,26 @@ def _loss(
     return (_BY_HORIZON * misses).mean() + penalty / _TORQUE_SCALE**2 / 2
 
 
-def fit_network(data: Examples, seed: int, steps: int = STEPS) -> Iterator[tuple[Network, float | None]]:
-    """Yields after every step; four times with the loss on held-out rows, as a share of that with no network."""
+def loss_share(network: Network, data: Examples) -> float:
+    """The loss on held-out rows, as a share of that with no network."""
+    starts = np.random.default_rng(0).choice(data.starts[data.held_out], 400)
+    with torch.no_grad():
+        with_it, without = (
+            float(_loss(each, data, starts, np.random.default_rng(0), 3000)) for each in (network, Network(data.inputs))
+        )
+    return with_it / without
+
+
+def fit_network(data: Examples, seed: int, steps: int = STEPS) -> Iterator[Network]:
+    """Yields the one network, after every step."""
     torch.manual_seed(seed)
-    random, network = np.random.default_rng(seed), Network(data.inputs)
-    taught, held_out = data.starts[~data.held_out], random.choice(data.starts[data.held_out], 400)
-
-    def checked() -> float:
-        with torch.no_grad():
-            return float(_loss(network, data, held_out, np.random.default_rng(0), 3000))
-
+    random, network, taught = np.random.default_rng(seed), Network(data.inputs), data.starts[~data.held_out]
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1)
-    schedule, plain = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.008, total_steps=steps), checked()
-    for step in range(1, steps + 1):
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.008, total_steps=steps)
+    for _ in range(steps):
         optimiser.zero_grad()
         _loss(network, data, random.choice(taught, _BATCH), random, _SCORED).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
-        yield network, checked() / plain if (steps - step) % max(steps // 4, 1) == 0 else None
+        yield network
