@@ -84,6 +84,16 @@ def test_a_stalled_controller_rejoins_its_motion_slowly(start_arm):
         assert np.median(np.diff(targets[:, 0]) / np.diff(times)) < 0.55
 
 
+def test_an_obstacle_that_phys_feels_becomes_the_driver_s_fault(start_arm, make_port):
+    port = make_port()
+    port.emulator.arm.stops[1, 0] = 0.1
+    with start_arm(port=port.path) as arm:
+        arm.move({"shoulder_pan": 0.25}, 1.0)
+        assert arm.hears("driver", "blocked (shoulder_pan)")
+        assert any(goal.header.frame_id == "blocked shoulder_pan" for goal in arm.seen["goal"])
+        assert arm.until(lambda: arm.state == "fault" and abs(port.emulator.arm.duty[0]) < 100)
+
+
 def test_a_leader_arm_leads(start_arm, make_port):
     leader = make_port(torque=False, hand=HOME)
     with start_arm(leader_port=leader.path) as arm:

@@ -117,11 +117,11 @@ def test_the_controller_switches_while_the_arm_moves(arm):
     arm.until(lambda: arm.q[0] > 0.05)
     refusal = arm.switch("phsy")
     assert not refusal.successful and all(name in refusal.reason for name in CONTROLLERS)
-    assert arm.switch("pi").successful
+    assert arm.switch("tam").successful
     arm.spin(0.2)
     assert arm.switch("phys").successful  # back again, while the first is still fading out
     assert arm.reaches({"shoulder_pan": 0.8})
-    assert [name.data for name in arm.seen["arm_controller/active"]] == ["phys", "pi", "phys"]
+    assert [name.data for name in arm.seen["arm_controller/active"]] == ["phys", "tam", "phys"]
     times, q = arm.series("joint_states", start)
     targets = np.interp(times, *(part.reshape(len(part), -1)[:, 0] for part in arm.series("arm_controller/reference")))
     assert np.percentile(np.abs(q[:, 0] - targets), 75) < 0.02
