@@ -35,7 +35,7 @@ class Modelled(Controller):
 
     def start(self, q: Array) -> None:
         self.estimator = Estimator(self.model(), self.noise, q, q)
-        self.horizon = empty_horizon(self.lookahead, self.period)
+        self.horizon = empty_horizon(self.lookahead, self.period, self._max_lead)
         self.residual = np.zeros((5, RESIDUAL_TERMS))
 
     def estimate(self, tick: Tick) -> None:

@@ -15,7 +15,7 @@ class Planning(Modelled):
     def start(self, q: Array) -> None:
         super().start(q)
         self._plans, self._knots = np.zeros(self.horizon.path.shape[:2]), knot_ticks(self.horizon)
-        self._limits = np.array([self._lower, self._upper, self._max_lead])
+        self._limits = np.array([self._lower, self._upper])
         self._gentle = self.search._replace(speed=1e-3, narrow=0.02, probe=0.003)
         self._last_guide: Array | None = None
 

@@ -24,7 +24,7 @@ class Classical(Controller):
 
     def start(self, q: Array) -> None:
         self._model = physical_model(self.profile.physical, self.arm.settings, self.profile.supply(self.arm))
-        self._horizon = empty_horizon(self.period, self.period)
+        self._horizon = empty_horizon(self.period, self.period, self._max_lead)
         self._nominal, self._history = resting_state(self._model, q, q), History(np.zeros(1), q[None].copy())
         self._feedback = Feedback(self.gains, np.minimum(softness(self.profile, self.arm), 1.0))
 

@@ -27,6 +27,8 @@ class Horizon(NamedTuple):
     blocks: Array  # (5, kernel.BLOCK) at that moment
     path: Array  # (5, ticks, TARGETS + samples): the guide, the kernel's inputs, and the targets within each tick
     period: float  # s
+    delays: Array  # (5,) s from the reading to that moment
+    caps: Array  # (5,) rad by which the guard lets a goal lead the reading
 
 
 @inlined
@@ -92,9 +94,8 @@ def prepare(
 
     The joints are coupled through the motion that the others are asked to make.
     """
-    blocks, path, period = horizon
+    blocks, path, period, delays, _ = horizon
     ticks, samples = path.shape[1], path.shape[2] - TARGETS
-    delays = np.empty(5)
     for j in range(5):
         delays[j] = max(model.delay[j] + state.mean[index(j, DELAY)], 1e-4)
     motion, loads = np.empty((3, 6)), np.empty((ticks, 4, 6))
@@ -132,14 +133,18 @@ def prepare(
 
 @compiled
 def roll_out(horizon: Horizon, j: int, offsets: Array, errors: Array) -> None:
-    """Fill `errors` (ticks·samples, LANES) for goals that are `offsets` (ticks, LANES) from the guide."""
+    """Fill `errors` (ticks·samples, LANES) for goals that are `offsets` (ticks, LANES) from the guide.
+
+    The goals are capped as the guard will cap them, so a search sees in time that a joint must get ahead.
+    """
     block, path = horizon.blocks[j].copy(), horizon.path[j]
-    samples = path.shape[1] - TARGETS
+    samples, delay, cap = path.shape[1] - TARGETS, horizon.delays[j], horizon.caps[j]
     steps = max(round(horizon.period / samples / STEP), 1)
     for tick in range(len(offsets)):
         guide, inertia, load, missing = path[tick, GUIDE], path[tick, INERTIA], path[tick, LOAD], path[tick, MISSING]
         for lane in range(LANES):
-            block[kernel.GOAL + lane] = guide + offsets[tick, lane]
+            reading = block[kernel.ANGLE + lane] - delay * block[kernel.SPEED + lane]
+            block[kernel.GOAL + lane] = reading + clip(guide + offsets[tick, lane] - reading, cap)
             block[kernel.INERTIA + lane], block[kernel.LOAD + lane], block[kernel.MISSING + lane] = (
                 inertia,
                 load,
@@ -152,7 +157,9 @@ def roll_out(horizon: Horizon, j: int, offsets: Array, errors: Array) -> None:
                 errors[tick * samples + sample, lane] = block[kernel.ANGLE + lane] - path[tick, TARGETS + sample]
 
 
-def empty_horizon(seconds: float, period: float) -> Horizon:
+def empty_horizon(seconds: float, period: float, caps: Array) -> Horizon:
     """Errors are sampled about every 10 ms, or every tick if that is shorter."""
     ticks, samples = max(round(seconds / period), 1), max(round(period / 0.01), 1)
-    return Horizon(np.zeros((5, kernel.BLOCK)), np.zeros((5, ticks, TARGETS + samples)), period)
+    return Horizon(
+        np.zeros((5, kernel.BLOCK)), np.zeros((5, ticks, TARGETS + samples)), period, np.zeros(5), caps[:5].copy()
+    )

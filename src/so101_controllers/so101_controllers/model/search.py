@@ -19,6 +19,7 @@ _KNOT_TIMES = np.array([0, 10, 20, 30, 40, 50, 60, 75, 90, 120, 160, 200]) / 100
 _LENGTHS = (0.15, 0.3, 0.5, 0.75, 1.0, 1.3, 1.7, 2.4)  # of a Gauss-Newton step
 _RESTING = 0.004  # rad that a target may move over the horizon
 _NEAR_CAP = 0.95
+_GAINING = 0.5  # rad/s at which a plan may get ahead of the targets
 _HEAVY = 0.002  # kg·m²
 _FULL_LOAD = 0.1  # N·m that pins a link to one flank
 
@@ -170,9 +171,8 @@ def plan(
 ) -> Array:
     """The next goals (5,). `plans` (5, ticks) holds offsets from the guide, and goes from last tick's to this one's.
 
-    `limits` (3, 6) are the lowest goal, the highest goal and the cap on goal less position. `last` (5,) is the
-    offset of the goal in force. `gentle` stands in for `search` where a slack link is to come to rest. `usual` (5,) is
-    the filter's.
+    `limits` (2, 6) are the lowest and the highest goal. `last` (5,) is the offset of the goal in force. `gentle` stands
+    in for `search` where a slack link is to come to rest. `usual` (5,) is the filter's.
     """
     goals, bounds = np.empty(5), np.empty((plans.shape[1], 2))
     for j in range(5):
@@ -182,10 +182,11 @@ def plan(
         coasting = _slack(horizon.blocks[j]) > 0.5 and abs(path[-1, TARGETS] - path[0, TARGETS]) < _RESTING
         ticks = len(path) if coasting else ticks
         for tick in range(len(path)):
-            if abs(path[tick, GUIDE] - path[tick, TARGETS]) > _NEAR_CAP * limits[2, j]:
+            if abs(path[tick, GUIDE] - path[tick, TARGETS]) > _NEAR_CAP * horizon.caps[j]:
                 ticks = len(path)
             position = horizon.blocks[j, kernel.ANGLE] + path[tick, TARGETS] - path[0, TARGETS]
-            lowest, highest = position - limits[2, j], position + limits[2, j]
+            reach = horizon.caps[j] + _GAINING * tick * horizon.period
+            lowest, highest = position - reach, position + reach
             bounds[tick, 0] = min(max(limits[0, j], lowest), highest) - path[tick, GUIDE]
             bounds[tick, 1] = max(min(limits[1, j], highest), lowest) - path[tick, GUIDE]
         used = len(knots)
