@@ -62,6 +62,13 @@ def test_phys_under_surprises(arm, condition):
     assert mrad(runs("phys", arm, condition, FAMILIES[:3], seconds=5)) < (5 if condition == "other_profile" else 3)
 
 
+@pytest.mark.parametrize(("family", "limit"), [("slow", 2.5), ("reach", 2.5), ("fast", 7)])
+def test_phys_on_a_worn_elbow(family, limit):
+    """On this seed, friction is easily taken for a negative payload, and `fast` needs a head start."""
+    run = simulate(make_controller("phys"), generate(family, 22, 10), load_figures("12v"), 10, CONDITIONS["worn"], 22)
+    assert mrad([run]) < limit
+
+
 @both_arms
 def test_phys_does_not_ring_soft_gears_that_its_profile_lacks(arm):
     soft = load_figures(arm).scaled(gear_stiffness=0.25)

@@ -19,7 +19,7 @@ class Phys(Planning):
     the motors' strength, the delay and the payload.
     """
 
-    lookahead = 0.3
+    lookahead = 0.4
     noise = Noise(
         start=np.array([0.003, 0.05, 0.002, 0.05, 0.025, 0.003, 0.45, 0.14, 0.07, 0.003, 0.015]),
         drift=np.array([0.0018, 0.37, 7e-5, 0.18, 0.015, 0.0012, 0.015, 0.006, 0.022, 0.0003, 0.001]),
@@ -31,6 +31,7 @@ class Phys(Planning):
         pick_up=0.12,
         missing_time=1.3,
         link_missing_time=1.0,
+        running_in=0.4,
     )
     search = Search(
         change=0.03,

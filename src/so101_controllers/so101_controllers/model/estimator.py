@@ -27,6 +27,7 @@ class Filter:
         self.score = 0.0  # its recent mean square, ticks²
         self.usual = np.zeros(5)  # each joint's squared surprise of late, beyond that of a good model, ticks²
         self._sinking = 0.0  # ticks
+        self._travel = np.zeros(5)  # rad
 
     def update(self, history: History, start: float, end: float, q: Array) -> None:
         elapsed = end - start
@@ -34,6 +35,8 @@ class Filter:
         surprise = kalman.correct(
             self.state.mean, self.covariance, self.noise.reading, q, elapsed, self.surprise, self.usual
         )
+        if drift := self.noise.running_in:
+            kalman.run_in(self.state.mean, self.covariance, drift, self.model.tool_mass, elapsed, self._travel)
         self.score += (surprise - self.score) * min(elapsed / _SCORE_TIME, 1.0)
 
         # A payload comes and goes at once. It shows as shoulder_lift and elbow_flex sinking or rising together, by

@@ -16,7 +16,9 @@ from so101_controllers.model.model import Model, link_loads
 from so101_controllers.model.state import (
     ANGLE,
     DELAY,
+    FRICTION,
     LINK_MISSING,
+    MASS,
     MISSING,
     MOTOR_SPEED,
     MOVING,
@@ -37,6 +39,7 @@ from so101_description.compiling import compiled
 _SPREAD = 1.2  # standard deviations from the mean to each secant's ends
 _GOOD_MODEL, _USUAL_TIME = 0.15, 1.5  # ticks², s
 _BRISK = 0.4  # rad/s
+_FIRST_TRAVEL, _LIGHTEST = 0.1, -0.01  # rad, and kg beside the tool's
 # Of the parts from MISSING on.
 _BOUNDS = np.array([(-3, 3), (-3, 3), (-2, 2), (-1.2, 1.2), (-1, 1), (-0.02, 0.06), (-1.2, 1.2)], dtype=float)
 
@@ -54,6 +57,7 @@ class Noise(NamedTuple):
     pick_up: float  # kg/√s of drift in the payload for each tick² of surprise that a weight would explain
     missing_time: float  # s over which the missing torques fade
     link_missing_time: float
+    running_in: float = 0.0  # 1/√rad of drift in friction; see `run_in`
 
 
 @compiled
@@ -217,3 +221,18 @@ def correct(
             at = index(j, part)
             mean[at] = min(max(mean[at], _BOUNDS[part - MISSING, 0]), _BOUNDS[part - MISSING, 1])
     return total
+
+
+@compiled
+def run_in(mean: Array, covariance: Array, drift: float, tool_mass: float, elapsed: float, travel: Array) -> None:
+    """Over the first `travel` (5,), rad, of shoulder_lift and elbow_flex: doubt their friction, and let nothing float.
+
+    At first, friction looks like a payload, and a filter that has picked one is slow to recant. A longer run-in
+    would take the first touch of a table for friction.
+    """
+    for j in (1, 2):
+        moved = abs(mean[index(j, SPEED)]) * elapsed * (travel[j] < _FIRST_TRAVEL)
+        travel[j] += moved
+        covariance[index(j, FRICTION), index(j, FRICTION)] += drift**2 * moved
+    if travel.max() < _FIRST_TRAVEL:
+        mean[index(0, MASS)] = max(mean[index(0, MASS)], _LIGHTEST - max(tool_mass, 0.0))
