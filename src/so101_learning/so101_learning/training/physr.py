@@ -20,9 +20,7 @@ _ROWS_PER_STEP = 20  # short logs get few steps, or the network would learn them
 _HELPED = 0.98  # of a joint's error under `phys`
 _BETTER = 0.97  # of the error of `phys` on the twin; how its links happen to rattle makes smaller differences
 _UNSTABLE = 2.0  # times the error of `phys` on the twin
-_UNLIKE_TWIN = (
-    0.8  # held-out loss, as a share of that of `phys`, under which the arm may have faults that its twin lacks
-)
+_UNLIKE_TWIN = 0.85  # held-out loss, as a share of that of `phys`, under which the arm may differ from its twin
 _ROUND_SEED, _ROUND_RUNS, _ROUND_SECONDS = 5000, 8, 15.0
 
 
@@ -72,7 +70,7 @@ def _own_runs(request: Request, weights: Weights | None, round_: int) -> list[Lo
 
 
 def _knows_more_than_the_twin(request: Request, candidate: Candidate) -> bool:
-    """Whether it predicts the logs much better than `phys`, and the twin's own runs show under half of that gain."""
+    """Whether it predicts the logs better than `phys`, and the twin's own runs show under half of that gain."""
     if candidate.held_out >= _UNLIKE_TWIN:
         return False
     on_twin = loss_share(candidate.network, examples(_own_runs(request, None, 0), request.profile))
@@ -111,7 +109,7 @@ def train(request: Request) -> Outcome:
     else:
         chosen = min(stable or candidates, key=lambda each: each.held_out)
         installed = bool(stable) and _knows_more_than_the_twin(request, chosen)
-        reason = "it is stable there, and has learned much that the twin lacks" if installed else "it gains nothing"
+        reason = "it is stable there, and has learned what the twin lacks" if installed else "it gains nothing"
         reason = reason if stable else "the twin vetoes it as unstable"
 
     figures = {
