@@ -1,6 +1,6 @@
 """Measures the benchmark's figures, and writes them into the README and the docs, with the plot and the animation.
 
-make figures
+make figures     # about ten minutes
 """
 
 import re
@@ -17,18 +17,17 @@ from so101_learning.motions import FAMILIES
 from so101_learning.simulation import CONDITIONS
 
 ROOT = Path(__file__).parent.parent
-SEED, REPEATS = 200, 2  # nothing was tuned on these
+SEED, REPEATS = 200, 6  # nothing was tuned on these
 Results = dict[tuple[str, str, str], dict[str, Any]]  # by controller, condition and arm
 
 
 def measure() -> Results:
     arms, families, surprises = benchmark_arms(list(SHIPPED)), list(FAMILIES), list(CONDITIONS)[1:]
     # Until they have seen a motion, ilc and ilcmpc are pi and mpc.
-    stressed = [name for name in ENTRIES if name not in ("ros_spline", "pi_article", "ilc", "ilcmpc", "phys", "physr")]
+    stressed = [name for name in ENTRIES if name not in ("ros_spline", "pi_article", "ilc", "ilcmpc")]
     plans = (
         Plan(list(ENTRIES), arms, ["nominal"], families, seed=SEED, repeats=REPEATS),
-        Plan(["phys", "physr"], arms, surprises, families, seed=SEED, repeats=REPEATS),
-        Plan(stressed, arms, surprises, families, seed=SEED),
+        Plan(stressed, arms, surprises, families, seed=SEED, repeats=REPEATS),
     )
     return {(row["controller"], row["condition"], row["arm"]): row for plan in plans for row in run_plan(plan)}
 
