@@ -1,6 +1,6 @@
 """Measures the benchmark's figures, and writes them into the README and the docs, with the plot and the animation.
 
-make figures     # about ten minutes
+make figures     # about eight minutes
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The three tests of PhysR that the article leaves open, on the simulated 12 V arm. About ten minutes.
+"""The three tests of PhysR that the article leaves open, on the simulated 12 V arm. About five minutes.
 
 python benchmarks/residual_studies.py
 """

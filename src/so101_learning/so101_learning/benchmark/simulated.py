@@ -41,9 +41,15 @@ class Plan:
     def method(self) -> str:
         motions = [f"{', '.join(self.families)}, {self.seconds:g} s each"] * bool(self.families)
         motions += [f"the paths of {len(self.recordings)} recordings"] * bool(self.recordings)
+        skipped = "".join(
+            f" {arm.name} cannot reach {family}, and skips it."
+            for arm in self.arms
+            for family in self.families
+            if family not in arm.families
+        )
         return (
             f"Simulated, at {self.rate_hz:g} Hz: true angle against target, after the first second, over "
-            f"{' and '.join(motions)}; seeds {self.seed} to {self.seed + self.repeats - 1}."
+            f"{' and '.join(motions)}; seeds {self.seed} to {self.seed + self.repeats - 1}.{skipped}"
         )
 
 
