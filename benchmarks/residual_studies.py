@@ -85,7 +85,8 @@ def main() -> None:
     noise = constant.noise  # type: ignore[attr-defined]
     start, drift = noise.start.copy(), noise.drift.copy()
     start[FRICTION:], drift[FRICTION:], drift[MISSING] = 0.0, 0.0, 0.1
-    constant.noise = noise._replace(start=start, drift=drift, pick_up=0.0, missing_time=np.inf)  # type: ignore[attr-defined]
+    noise = noise._replace(start=start, drift=drift, pick_up=0.0, running_in=0.0, missing_time=np.inf)
+    constant.noise = noise  # type: ignore[attr-defined]
     logs, shipped = ordinary_runs(ARM, PROFILE), load_weights(PROFILE, "physr", 100)
     physr = with_weights("physr", PROFILE, 100, shipped)
     own = [
