@@ -10,13 +10,11 @@ import numpy as np
 
 from so101_controllers import make_controller
 from so101_controllers.profile import Profile, load_profile, save_profile
-from so101_description import ArmInfo
 from so101_driver.sim.figures import ArmFigures, Attachment, load_figures
-from so101_learning.benchmark.arms import SHIPPED, varied
+from so101_learning.benchmark.arms import SHIPPED, identification_log, varied
 from so101_learning.fitting.fit import fit
 from so101_learning.logs import Log
 from so101_learning.motions import FAMILIES, generate
-from so101_learning.routine import routine
 from so101_learning.simulation import CONDITIONS, simulate
 from so101_learning.training.kinds import trainer
 from so101_learning.training.request import Request
@@ -34,11 +32,6 @@ MASSES = (
     Attachment(joint=2, mass=0.1, position=(-0.07, 0.03, 0.02)),
     Attachment(joint=4, mass=0.1, position=(0.0, 0.05, -0.03)),
 )
-
-
-def recorded(arm: ArmFigures) -> Log:
-    motion, controller = routine(seed=SEEDS[0]), make_controller("direct", arm=ArmInfo(voltage=arm.voltage))
-    return simulate(controller, motion, arm, motion.times[-1], seed=SEEDS[0]).log
 
 
 def tracking(folder: str, arm: ArmFigures) -> str:
@@ -60,9 +53,10 @@ def compare(name: str, kind: str, arm: ArmFigures, profile: Profile, log: Log) -
 
 if __name__ == "__main__":
     for name, arm in FRICTION_LAWS.items():
-        compare(name, "friction", arm, load_profile("12v"), recorded(arm))
+        compare(name, "friction", arm, load_profile("12v"), identification_log(arm, SEEDS[0]))
     arms = {name: load_figures(name) for name in SHIPPED}
     arms |= {f"{name}, other servos": varied(arm, np.random.default_rng(SEEDS[0])) for name, arm in arms.items()}
     for name, bare in arms.items():
-        log = recorded(arm := bare.model_copy(update={"attachments": MASSES}))
+        arm = bare.model_copy(update={"attachments": MASSES})
+        log = identification_log(arm, SEEDS[0])
         compare(name, "lagrangian", arm, fit([log]).profile, log)

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from so101_description import ServoSettings, So101Error
+from so101_description.errors import first_faults
 from so101_driver.connection import SHIPPED_PROFILES
 
 
@@ -25,4 +26,4 @@ def profile_settings(profile: str | None) -> ServoSettings:
             f"no profile '{profile}' ({error.strerror}: {path}). Use {shipped}, or a folder made by `so101 fit`."
         ) from None
     except ValidationError as error:
-        raise So101Error(f"{path} has no valid servo settings: {error.errors()[0]['msg']}") from None
+        raise So101Error(f"{path} has no valid servo settings: {first_faults(error)}") from None

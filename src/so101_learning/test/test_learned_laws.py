@@ -18,9 +18,9 @@ from so101_description.dynamics import INERTIA, TORQUE, link_terms
 from so101_description.geometry import link_frames
 from so101_driver.sim.figures import Attachment, load_figures
 from so101_driver.sim.links import link_spec
+from so101_learning.benchmark.arms import identification_log
 from so101_learning.fitting.fit import fit
 from so101_learning.motions import FAMILIES, generate
-from so101_learning.routine import routine
 from so101_learning.simulation import simulate
 from so101_learning.training import friction, lagrangian
 from so101_learning.training.formula import discover
@@ -34,8 +34,7 @@ MASSES = (
 
 
 def recorded(figures):
-    motion = routine(seed=200)
-    return simulate(make_controller("direct"), motion, figures, motion.times[-1], seed=200).log
+    return identification_log(figures, seed=200)
 
 
 def stored(profile, folder):

@@ -64,7 +64,7 @@ def test_phys_under_surprises(arm, condition):
 
 @pytest.mark.parametrize(("family", "limit"), [("slow", 2.5), ("reach", 2.5), ("fast", 7)])
 def test_phys_on_a_worn_elbow(family, limit):
-    """On this seed, friction is easily taken for a negative payload, and `fast` needs a head start."""
+    """A seed that was tuned on: friction is easily taken for a negative payload, and `fast` needs a head start."""
     run = simulate(make_controller("phys"), generate(family, 22, 10), load_figures("12v"), 10, CONDITIONS["worn"], 22)
     assert mrad([run]) < limit
 

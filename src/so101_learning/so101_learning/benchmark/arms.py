@@ -9,6 +9,7 @@ from so101_controllers.profile import Profile, load_profile
 from so101_description import ArmInfo
 from so101_driver.sim.figures import ArmFigures, load_figures
 from so101_learning.fitting.fit import fit
+from so101_learning.logs import Log
 from so101_learning.motions import FAMILIES
 from so101_learning.routine import routine
 from so101_learning.simulation import simulate
@@ -58,10 +59,15 @@ def varied(figures: ArmFigures, random: np.random.Generator) -> ArmFigures:
     return figures.model_copy(update={"servos": servos, **others})
 
 
+def identification_log(figures: ArmFigures, seed: int = 0) -> Log:
+    """What `so101 identify` would record of a simulated arm."""
+    motion, controller = routine(seed=seed), make_controller("direct", arm=ArmInfo(voltage=figures.voltage))
+    return simulate(controller, motion, figures, motion.times[-1], seed=seed).log
+
+
 def identified(figures: ArmFigures, seed: int = 0) -> Profile:
     """The profile that `so101 identify` would make of a simulated arm."""
-    motion, controller = routine(seed=seed), make_controller("direct", arm=ArmInfo(voltage=figures.voltage))
-    return fit([simulate(controller, motion, figures, motion.times[-1], seed=seed).log]).profile
+    return fit([identification_log(figures, seed)]).profile
 
 
 def _arm(name: str, profile: str | None, hidden: int | None) -> Arm:

@@ -13,7 +13,7 @@ from so101_learning.motions import FAMILIES, generate
 from so101_learning.simulation import simulate
 from so101_learning.training.gru import Network
 from so101_learning.training.request import Outcome, Request
-from so101_learning.training.residual_fit import STEPS, examples, fit_network, loss_share
+from so101_learning.training.residual_fit import STEPS, Examples, examples, fit_network, loss_share
 from so101_learning.training.trials import Verdict, trial, with_weights
 
 _ROWS_PER_STEP = 20  # short logs get few steps, or the network would learn them by heart
@@ -32,6 +32,12 @@ class Candidate:
     verdict: Verdict
 
 
+def _judged(request: Request, network: Network, data: Examples) -> Candidate:
+    weights = network.weights()
+    verdict = trial(with_weights("physr", request.profile, request.rate_hz, weights))
+    return Candidate(network, weights, loss_share(network, data), verdict)
+
+
 def _candidates(request: Request, logs: list[Log], round_: int) -> list[Candidate]:
     """One training, at three quarters and at its end."""
 
@@ -45,11 +51,7 @@ def _candidates(request: Request, logs: list[Log], round_: int) -> list[Candidat
         if step in (steps - steps // 4, steps):
             stages.append(deepcopy(network))
     show("Trying it on the twin", 0.8)
-    verdicts = [trial(with_weights("physr", request.profile, request.rate_hz, each.weights())) for each in stages]
-    return [
-        Candidate(each, each.weights(), loss_share(each, data), verdict)
-        for each, verdict in zip(stages, verdicts, strict=True)
-    ]
+    return [_judged(request, network, data) for network in stages]
 
 
 def _pruned(request: Request, candidate: Candidate, plain: Verdict) -> Candidate:

@@ -23,9 +23,8 @@ STEPS = 1800
 _LEAST_ROWS = 2000
 _HELD_OUT, _PART = 8, 500  # one in so many parts of the data is kept for checking; rows in a part, roughly
 _ERROR_SCALE, _TORQUE_SCALE = 0.002, 1.25  # rad and N·m that cost alike
-_BY_HORIZON = torch.tensor(AHEAD**2 / np.mean(AHEAD**2), dtype=torch.float32)[
-    :, None
-]  # near errors are mostly rounding
+# Errors count by the square of how far ahead they are, since near ones are mostly rounding.
+_BY_HORIZON = torch.tensor(AHEAD**2 / np.mean(AHEAD**2), dtype=torch.float32)[:, None]
 _ENERGY = 2.0  # extra weight on torque that adds energy
 
 
@@ -62,10 +61,14 @@ def examples(logs: list[Log], profile: Profile, on_progress: OnProgress = quietl
 
 
 def _loss(
-    network: Network, data: Examples, starts: np.ndarray, random: np.random.Generator, count: int
+    network: Network,
+    data: Examples,
+    starts: np.ndarray,
+    random: np.random.Generator,
+    count: int,
+    signs: Array | None = None,
 ) -> torch.Tensor:
     rows = starts[:, None] + np.arange(_RUN)
-    signs = random.choice([-1.0, 1.0], (len(starts), 1, 5, 1)) if torch.is_grad_enabled() else None
     torques = network(data.inputs[rows], signs)
     runs, ticks = random.integers(len(starts), size=count), random.integers(_WARM_UP, _RUN, size=count)
     errors = ForecastErrors.apply(torques[runs, ticks], [data.moments[row] for row in rows[runs, ticks]])
@@ -99,7 +102,8 @@ def fit_network(data: Examples, seed: int, steps: int = STEPS) -> Iterator[Netwo
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 0.008, total_steps=steps)
     for _ in range(steps):
         optimiser.zero_grad()
-        _loss(network, data, random.choice(taught, _BATCH), random, _SCORED).backward()
+        starts, signs = random.choice(taught, _BATCH), random.choice([-1.0, 1.0], (_BATCH, 1, 5, 1))
+        _loss(network, data, starts, random, _SCORED, signs).backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimiser.step()
         schedule.step()
